@@ -1,0 +1,77 @@
+package main
+
+import (
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const greaterThan = 0x1e // the quiet, ordered comparison predicate
+
+func (t *target) maximum() {
+	t.begin("max", "func(row []T) T")
+	row, best, scratch := base("row"), t.vectors(4), t.vector()
+	for _, v := range best {
+		t.move(operand.Mem{Base: row}, v)
+	}
+	t.sweep(t.lengthBytes("row"), []int{4, 1}, func(offset reg.Register, width int) {
+		for v := range width {
+			t.max(at(row, offset, v*t.bytes), best[v], best[v])
+		}
+	})
+	t.returnReduced(t.max, best, scratch)
+}
+
+func (t *target) above() {
+	t.begin("above", "func(mask []uint64, row []T, threshold T)")
+	mask, row, threshold, x := base("mask"), base("row"), t.scalar("threshold"), t.vector()
+	t.sweep(t.lengthBytes("row"), []int{lineBytes / t.bytes}, func(offset reg.Register, width int) {
+		line := build.GP32()
+		for v := range width {
+			bits := pick(v == 0, line, build.GP32())
+			t.move(at(row, offset, v*t.bytes), x)
+			if t.avx512() {
+				t.compare(operand.U8(greaterThan), threshold, x, reg.K1)
+				build.KMOVW(reg.K1, bits)
+				continue
+			}
+			t.compare(operand.U8(greaterThan), threshold, x, x)
+			pick(t.single(), build.VMOVMSKPS, build.VMOVMSKPD)(x, bits)
+			if v > 0 {
+				build.SHLL(operand.U8(t.bytes/t.element), bits)
+				build.ORL(bits, line)
+			}
+		}
+		if t.single() {
+			build.MOVW(line.As16(), operand.Mem{Base: mask})
+		} else {
+			build.MOVB(line.As8(), operand.Mem{Base: mask})
+		}
+		build.ADDQ(operand.U8(lineBytes/t.element/8), mask)
+	})
+	t.end()
+}
+
+func (t *target) exp2() {
+	t.begin("exp2", "func(dst, src []T, shift T) T")
+	dst, src := base("dst"), base("src")
+	width := pick(t.avx512(), 4, 2)
+	sums, xs, wholes, powers := t.vectors(width), t.vectors(width), t.vectors(width), t.vectors(width)
+	shift := t.scalar("shift")
+	power := t.powerOfTwo()
+	for _, sum := range sums {
+		t.xor(sum, sum, sum)
+	}
+	t.sweep(t.lengthBytes("src"), []int{width, 1}, func(offset reg.Register, width int) {
+		for v := range width {
+			t.move(at(src, offset, v*t.bytes), xs[v])
+			t.sub(shift, xs[v], xs[v])
+		}
+		power(powers[:width], xs, wholes)
+		for v := range width {
+			t.add(powers[v], sums[v], sums[v])
+			t.move(powers[v], at(dst, offset, v*t.bytes))
+		}
+	})
+	t.returnReduced(t.add, sums, xs[0])
+}

@@ -1,0 +1,196 @@
+// Package linalg applies the kernels' fast products to unpadded matrices, and wraps the factorisations in use.
+package linalg
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"brenier.example/brenier/internal/kernel"
+	"brenier.example/brenier/internal/parallel"
+	"brenier.example/brenier/sample"
+)
+
+// View presents m as the left factor of a kernel product.
+func View(m sample.Matrix) kernel.Mat[float64] { return kernel.View(m.Rows, m.Cols, m.Data) }
+
+// Pack returns m as the right factor of a kernel product.
+func Pack(m sample.Matrix) kernel.Mat[float64] { return kernel.Pack[float64](m.Rows, m.Cols, m.Data) }
+
+// Dense presents m to gonum, sharing storage.
+func Dense(m sample.Matrix) *mat.Dense { return mat.NewDense(m.Rows, m.Cols, m.Data) }
+
+// FromDense returns a copy of a gonum matrix.
+func FromDense(m mat.Matrix) sample.Matrix {
+	out := sample.NewMatrix(m.Dims())
+	Dense(out).Copy(m)
+	return out
+}
+
+// MulInto sets dst = a·b on the calling goroutine. dst may be a.
+func MulInto(dst, a sample.Matrix, b kernel.Mat[float64]) {
+	product := kernel.Borrow[float64](a.Rows, b.Cols)
+	defer product.Release()
+	kernel.Mul(product.Mat, View(a), b, nil)
+	product.Unpack(dst.Data)
+}
+
+const rowsPerTask = 16 * kernel.TileRows
+
+// Mul returns a·b.
+func Mul(a, b sample.Matrix) sample.Matrix {
+	out, packed := sample.NewMatrix(a.Rows, b.Cols), Pack(b)
+	parallel.Ranges(a.Rows, rowsPerTask, func(lo, hi int) { MulInto(out.Slice(lo, hi), a.Slice(lo, hi), packed) })
+	return out
+}
+
+// Transpose returns mᵀ.
+func Transpose(m sample.Matrix) sample.Matrix {
+	out := sample.NewMatrix(m.Cols, m.Rows)
+	kernel.Transpose(View(out), View(m))
+	return out
+}
+
+// Cross returns aᵀ·b.
+func Cross(a, b sample.Matrix) sample.Matrix {
+	product := kernel.NewMat[float64](a.Cols, b.Cols)
+	const block = 4096
+	for first := 0; first < a.Rows; first += block {
+		last := min(first+block, a.Rows)
+		left, right := View(a.Slice(first, last)), Pack(b.Slice(first, last))
+		parallel.Ranges(a.Cols, rowsPerTask/2, func(lo, hi int) {
+			kernel.TransposedMulAdd(product.Slice(lo, hi), left.Columns(lo, hi), right)
+		})
+	}
+	out := sample.NewMatrix(a.Cols, b.Cols)
+	product.Unpack(out.Data)
+	return out
+}
+
+// Deviations returns the rows √weight·(point − mean), whose cross product is the covariance.
+func Deviations(s sample.Set, mean []float64) sample.Matrix {
+	out := sample.NewMatrix(s.Rows, s.Cols)
+	for i, w := range s.Weights {
+		floats.Scale(math.Sqrt(w), floats.SubTo(out.Row(i), s.Row(i), mean))
+	}
+	return out
+}
+
+// ErrFactorisation reports a matrix that could not be factorised, which only overflow should cause.
+var ErrFactorisation = errors.New("a matrix factorisation did not converge")
+
+// Eigen returns the eigenvalues of a symmetric matrix in increasing order, and its eigenvectors as rows.
+func Eigen(m sample.Matrix) (values []float64, vectors sample.Matrix, err error) {
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(m.Rows, m.Data), true) {
+		return nil, sample.Matrix{}, ErrFactorisation
+	}
+	var columns mat.Dense
+	eigen.VectorsTo(&columns)
+	return eigen.Values(nil), FromDense(columns.T()), nil
+}
+
+// ScaleRows multiplies row i of m by factor(i), in place, and returns m.
+func ScaleRows(m sample.Matrix, factor func(i int) float64) sample.Matrix {
+	for i := range m.Rows {
+		floats.Scale(factor(i), m.Row(i))
+	}
+	return m
+}
+
+// PrincipalAxes returns, as orthonormal rows from the strongest down, at most k directions in which the rows of m vary most.
+func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
+	const exactUpTo, spare, sweeps = 400, 16, 6
+	if m.Cols <= max(exactUpTo, k+spare) {
+		return strongestEigenvectors(Cross(m, m), k)
+	}
+	// Subspace iteration from a fixed random start, then an exact solve inside the subspace.
+	rng := rand.New(rand.NewPCG(0, 0))
+	basis := sample.NewMatrix(k+spare, m.Cols)
+	for i := range basis.Data {
+		basis.Data[i] = rng.NormFloat64()
+	}
+	for range sweeps {
+		basis = orthonormalise(Cross(Mul(m, Transpose(basis)), m))
+	}
+	if basis.Rows == 0 {
+		return basis, nil
+	}
+	scores := Mul(m, Transpose(basis))
+	inner, err := strongestEigenvectors(Cross(scores, scores), k)
+	if err != nil {
+		return inner, err
+	}
+	return Mul(inner, basis), nil
+}
+
+func strongestEigenvectors(m sample.Matrix, k int) (sample.Matrix, error) {
+	values, vectors, err := Eigen(m)
+	var rows []int
+	for i := len(values) - 1; i >= 0 && len(rows) < k; i-- {
+		rows = append(rows, i)
+	}
+	return vectors.Take(rows), err
+}
+
+// orthonormalise runs Gram–Schmidt on the rows, in place, and drops those that depend on earlier ones.
+func orthonormalise(m sample.Matrix) sample.Matrix {
+	kept := 0
+	for i := range m.Rows {
+		row := m.Row(i)
+		before := math.Sqrt(floats.Dot(row, row))
+		for j := range kept {
+			floats.AddScaled(row, -floats.Dot(row, m.Row(j)), m.Row(j))
+		}
+		if length := math.Sqrt(floats.Dot(row, row)); length > 1e-7*before {
+			floats.ScaleTo(m.Row(kept), 1/length, row)
+			kept++
+		}
+	}
+	return m.Slice(0, kept)
+}
+
+// Cholesky overwrites the lower triangle of the n×n matrix a with its factor, and reports whether a is positive definite.
+// It serves the many tiny systems of the solvers, where a general library's overhead would dominate.
+func Cholesky(a []float64, n int) bool {
+	for i := range n {
+		row := a[i*n : i*n+i+1]
+		for j := range row {
+			sum, other := row[j], a[j*n:j*n+j+1]
+			for k, v := range other[:j] {
+				sum -= v * row[k]
+			}
+			switch {
+			case j < i:
+				row[j] = sum * other[j]
+			case sum > 0:
+				row[j] = 1 / math.Sqrt(sum) // the diagonal is stored inverted
+			default:
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// CholeskySolve replaces b by a⁻¹b, given the factor left by [Cholesky].
+func CholeskySolve(factor, b []float64) {
+	n := len(b)
+	for i := range b {
+		sum := b[i]
+		for k, v := range factor[i*n : i*n+i] {
+			sum -= v * b[k]
+		}
+		b[i] = sum * factor[i*n+i]
+	}
+	for i := n - 1; i >= 0; i-- {
+		x := b[i] * factor[i*n+i]
+		b[i] = x
+		for k, v := range factor[i*n : i*n+i] {
+			b[k] -= v * x
+		}
+	}
+}

@@ -1,0 +1,109 @@
+package potential
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/kernel"
+	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/sample"
+)
+
+// Form is a symmetric positive definite matrix that knows its inverse. It is a multiple of the identity,
+// a dense matrix, or, where the dimension is too high for that, a dense core on a subspace and a multiple of the identity off it.
+type Form struct {
+	rest        float64       // the multiple of the identity; zero for a dense form
+	core, basis sample.Matrix // either may be empty
+	inverse     *Form
+
+	packedCore, packedBasis, packedBasisT kernel.Mat[float64]
+}
+
+// ScalarForm returns scale times the identity.
+func ScalarForm(scale float64) *Form { return pairUp(&Form{rest: scale}, &Form{rest: 1 / scale}) }
+
+// DenseForm returns the form of a matrix. The caller supplies the inverse, since it usually has a more accurate route to it.
+func DenseForm(matrix, inverse sample.Matrix) *Form {
+	return pairUp(&Form{core: matrix}, &Form{core: inverse})
+}
+
+// Embed returns the form that acts as the dense form a on the span of the orthonormal rows of basis, and as rest times the identity off it.
+func (a *Form) Embed(basis sample.Matrix, rest float64) *Form {
+	return pairUp(&Form{rest: rest, core: a.core, basis: basis}, &Form{rest: 1 / rest, core: a.inverse.core, basis: basis})
+}
+
+func pairUp(a, b *Form) *Form {
+	a.inverse, b.inverse = b, a
+	a.packedBasis = linalg.Pack(a.basis)
+	a.packedBasisT = a.packedBasis.Transposed()
+	b.packedBasis, b.packedBasisT = a.packedBasis, a.packedBasisT
+	for _, f := range []*Form{a, b} {
+		f.packedCore = linalg.Pack(f.core)
+		for i := range f.core.Rows {
+			f.packedCore.Row(i)[i] -= f.rest
+		}
+	}
+	return a
+}
+
+// Inverse returns the inverse matrix.
+func (a *Form) Inverse() *Form { return a.inverse }
+
+// Apply multiplies each row of x by the matrix. dst may be x.
+func (a *Form) Apply(dst, x sample.Matrix) {
+	switch {
+	case a.core.Rows == 0:
+		floats.ScaleTo(dst.Data, a.rest, x.Data)
+	case a.basis.Rows == 0:
+		linalg.MulInto(dst, x, a.packedCore)
+	default:
+		inside, lifted := sample.NewMatrix(x.Rows, a.basis.Rows), sample.NewMatrix(x.Rows, x.Cols)
+		linalg.MulInto(inside, x, a.packedBasisT)
+		linalg.MulInto(inside, inside, a.packedCore)
+		linalg.MulInto(lifted, inside, a.packedBasis)
+		floats.AddScaledTo(dst.Data, lifted.Data, a.rest, x.Data)
+	}
+}
+
+// Matrix returns the form as a dense matrix of the given dimension, which must not be modified.
+func (a *Form) Matrix(dim int) sample.Matrix {
+	if a.rest == 0 {
+		return a.core
+	}
+	m := sample.NewMatrix(dim, dim)
+	for i := range dim {
+		m.Row(i)[i] = 1
+	}
+	a.Apply(m, m)
+	return m
+}
+
+func (a *Form) record(r *Record) {
+	if a.rest != 0 {
+		r.Numbers = map[string]float64{"rest": a.rest}
+	}
+	if a.core.Rows > 0 {
+		r.Arrays["core"], r.Arrays["inverse"] = a.core, a.inverse.core
+	}
+	if a.basis.Rows > 0 {
+		r.Arrays["basis"] = a.basis
+	}
+}
+
+func restoreForm(r *Reader, dim int) *Form {
+	if _, dense := r.Arrays["core"]; !dense {
+		return ScalarForm(r.Positive("rest"))
+	}
+	rank, basis, rest := dim, sample.Matrix{}, 0.0
+	if _, embedded := r.Arrays["basis"]; embedded {
+		basis, rest = r.Array("basis", AnyLength, dim), r.Positive("rest")
+		rank = basis.Rows
+	}
+	core, inverse := r.Array("core", rank, rank), r.Array("inverse", rank, rank)
+	switch {
+	case r.Err != nil:
+		return nil
+	case basis.Rows > 0:
+		return DenseForm(core, inverse).Embed(basis, rest)
+	}
+	return DenseForm(core, inverse)
+}

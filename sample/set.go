@@ -1,0 +1,111 @@
+package sample
+
+import (
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Set is a weighted sample: a probability measure on finitely many points.
+type Set struct {
+	Matrix
+	// Weights are positive and sum to 1.
+	Weights []float64
+	// Draws says how many independent observations each point stands for. Nil means one each.
+	Draws []float64
+}
+
+// Uniform gives every point the same weight.
+func Uniform(points Matrix) Set {
+	weights := make([]float64, points.Rows)
+	floats.AddConst(1/float64(points.Rows), weights)
+	return Set{Matrix: points, Weights: weights}
+}
+
+// Subset returns a copy of the given rows, with their weights scaled to sum to 1.
+func (s Set) Subset(rows []int) Set {
+	out := Set{Matrix: s.Take(rows), Weights: make([]float64, len(rows))}
+	for k, i := range rows {
+		out.Weights[k] = s.Weights[i]
+		if s.Draws != nil {
+			out.Draws = append(out.Draws, s.Draws[i])
+		}
+	}
+	floats.Scale(1/floats.Sum(out.Weights), out.Weights)
+	return out
+}
+
+// Thin returns a random sample of at most n distinct points whose expectation is s, or s itself if it is that small.
+// Heavy points are kept for certain, and the others with a chance in proportion to their weight.
+func (s Set) Thin(n int, rng *rand.Rand) Set {
+	if s.Rows <= n {
+		return s
+	}
+	// Find the weight of one draw: the level at which Σ min(1, weight/level) = n.
+	level := 1 / float64(n)
+	for certain := 0; ; {
+		count, rest := 0, 0.0
+		for _, w := range s.Weights {
+			if w >= level {
+				count++
+			} else {
+				rest += w
+			}
+		}
+		if count == certain || count >= n {
+			break
+		}
+		certain, level = count, rest/float64(n-count)
+	}
+	var rows []int
+	position := rng.Float64()
+	for _, i := range rng.Perm(s.Rows) {
+		if position += min(1, s.Weights[i]/level); position >= 1 && len(rows) < n {
+			position--
+			rows = append(rows, i)
+		}
+	}
+	out := s.Subset(rows)
+	for k, i := range rows {
+		out.Weights[k] = max(s.Weights[i], level)
+	}
+	floats.Scale(1/floats.Sum(out.Weights), out.Weights)
+	return out
+}
+
+// Mean returns the weighted mean point.
+func (s Set) Mean() []float64 {
+	mean := make([]float64, s.Cols)
+	for i, w := range s.Weights {
+		floats.AddScaled(mean, w, s.Row(i))
+	}
+	return mean
+}
+
+// Variances returns the weighted variance of each column about mean.
+func (s Set) Variances(mean []float64) []float64 {
+	variances := make([]float64, s.Cols)
+	for i, w := range s.Weights {
+		for k, v := range s.Row(i) {
+			variances[k] += w * (v - mean[k]) * (v - mean[k])
+		}
+	}
+	return variances
+}
+
+// Noise returns the share of point i in the variance of a weighted mean: its squared weight over its draws.
+func (s Set) Noise(i int) float64 {
+	if s.Draws == nil {
+		return s.Weights[i] * s.Weights[i]
+	}
+	return s.Weights[i] * s.Weights[i] / s.Draws[i]
+}
+
+// EffectiveSize returns the number of equally weighted draws that would be as informative (Kish's formula).
+func (s Set) EffectiveSize() float64 {
+	total := 0.0
+	for i := range s.Weights {
+		total += s.Noise(i)
+	}
+	return 1 / total
+}

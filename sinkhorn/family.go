@@ -1,0 +1,68 @@
+package sinkhorn
+
+import (
+	"context"
+	"fmt"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/potential"
+)
+
+// Family is the "sinkhorn" family. Its one setting is eps.
+type Family struct{}
+
+// The derived grid doubles from rung to rung, in units of the product of the samples' deviations.
+const (
+	firstRung, lastRung     = 0.8, 0.05
+	lowestRung, highestRung = 1e-4, 100.0
+)
+
+// Name implements [family.Family].
+func (Family) Name() string { return "sinkhorn" }
+
+// Keys implements [family.Family].
+func (Family) Keys() []family.Key { return []family.Key{{Name: "eps"}} }
+
+// Rung implements [family.Ladder].
+func (Family) Rung() string { return "eps" }
+
+func unit(data *family.Data) float64 { return data.SourceUnit * data.TargetUnit }
+
+// Grid implements [family.Family].
+func (Family) Grid(given family.Params, data *family.Data) []family.Params {
+	if len(given) > 0 {
+		return []family.Params{given}
+	}
+	var grid []family.Params
+	for eps := firstRung; eps >= lastRung; eps /= 2 {
+		grid = append(grid, family.Params{"eps": eps * unit(data)})
+	}
+	return grid
+}
+
+// Beyond implements [family.Ladder].
+func (Family) Beyond(edge family.Params, above bool, data *family.Data) family.Params {
+	eps := edge.Number("eps") / 2
+	if above {
+		eps *= 4
+	}
+	if eps < lowestRung*unit(data) || eps > highestRung*unit(data) {
+		return nil
+	}
+	return family.Params{"eps": eps}
+}
+
+// Fit implements [family.Family].
+func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, neighbour potential.Potential) (family.Result, error) {
+	settings := Settings{Eps: params.Number("eps") / unit(data), Tolerance: data.Tolerance, Guide: data.Gaussian}
+	settings.Neighbour, _ = neighbour.(*Potential)
+	fit, err := Fit(ctx, data.Source, data.Target, settings)
+	if err != nil {
+		return family.Result{}, err
+	}
+	result := family.Result{Potential: fit.Potential}
+	if !fit.Converged {
+		result.Unconverged = fmt.Sprintf("the marginal error stalled at %.2g after %d passes", fit.MarginalError, fit.Passes)
+	}
+	return result, nil
+}
