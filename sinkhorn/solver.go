@@ -13,11 +13,13 @@ import (
 )
 
 // solver minimises the convex function F(h) = Σᵢ aᵢ·log Σⱼ exp(xᵢ·yⱼ/ε + hⱼ) − Σⱼ bⱼ·hⱼ, whose gradient is the
-// error of the target marginal. It runs L-BFGS, preconditioned so that a step with no history is Sinkhorn's.
+// error of the target marginal. It runs L-BFGS. The preconditioner is Sinkhorn's step, lengthened by the diagonal
+// of the Hessian for targets that already hold nearly all of their sources, which Sinkhorn's iteration moves slowest.
 type solver struct {
 	source, target sample.Set
 	logWeights     []float64
-	reach          float64 // a typical |x|·|y|
+	boost          []float64 // each target's mass over its diagonal entry of the Hessian
+	reach          float64   // a typical |x|·|y|
 	single         func() *softmax.Support[float32]
 	double         func() *softmax.Support[float64]
 	passes         int
@@ -25,7 +27,7 @@ type solver struct {
 
 func newSolver(source, target sample.Set) *solver {
 	s := &solver{
-		source: source, target: target, logWeights: make([]float64, target.Rows),
+		source: source, target: target, logWeights: make([]float64, target.Rows), boost: make([]float64, target.Rows),
 		single: sync.OnceValue(func() *softmax.Support[float32] { return softmax.NewSupport[float32](target.Matrix) }),
 		double: sync.OnceValue(func() *softmax.Support[float64] { return softmax.NewSupport[float64](target.Matrix) }),
 	}
@@ -38,7 +40,7 @@ func newSolver(source, target sample.Set) *solver {
 }
 
 // marginalFunc is [softmax.Coupling.Marginal].
-type marginalFunc func(ctx context.Context, bias, mass []float64) float64
+type marginalFunc func(ctx context.Context, bias, mass, squares []float64) float64
 
 // solve improves bias in place and returns the marginal error reached.
 // It works in single precision for as long as the rounding of the logits is well under the error.
@@ -70,11 +72,22 @@ func (s *solver) descend(ctx context.Context, marginal marginalFunc, history *lb
 	)
 	m, weights := len(bias), s.target.Weights
 	at, trial := &iterate{bias: make([]float64, m)}, &iterate{bias: make([]float64, m)}
+	var diagonalAge int
 	evaluate := func(it *iterate) {
 		if it.mass == nil {
 			it.mass, it.gradient = make([]float64, m), make([]float64, m)
 		}
-		it.value = marginal(ctx, it.bias, it.mass) - floats.Dot(weights, it.bias)
+		// The diagonal costs a fifth of a pass, and settles as the error falls.
+		var squares []float64
+		if diagonalAge++; at.l1 == 0 || at.l1 > 0.03 || diagonalAge > 6 {
+			squares, diagonalAge = s.boost, 0
+		}
+		it.value = marginal(ctx, it.bias, it.mass, squares) - floats.Dot(weights, it.bias)
+		for j, square := range squares {
+			// Far from its mass a target is outside the Hessian's reach, and a long step would overshoot.
+			miss := math.Abs(it.mass[j]-weights[j]) / (it.mass[j] + weights[j])
+			s.boost[j] = 1 / (max(0, 1-square/max(it.mass[j], 1e-9*weights[j])) + 0.003 + miss*miss)
+		}
 		it.l1 = floats.Norm(floats.SubTo(it.gradient, it.mass, weights), 1)
 		s.passes++
 	}
@@ -126,13 +139,14 @@ func (s *solver) aim(direction []float64, at *iterate, history *lbfgs.History) {
 		if have > 1.2*want || have < 0.8*want {
 			inverse = math.Log(have/want) / (have - want)
 		}
+		inverse *= s.boost[j]
 		direction[j] *= inverse
 		if change != nil {
 			weighted += change[j] * change[j] * inverse
 		}
 	}
 	if change != nil {
-		floats.Scale(max(1, curvature/weighted), direction)
+		floats.Scale(curvature/weighted, direction)
 	}
 	history.Finish(direction)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/kernel"
 	"brenier.example/brenier/internal/parallel"
 	"brenier.example/brenier/sample"
@@ -15,10 +17,11 @@ type Coupling[T kernel.Float] struct {
 	weights []float64
 	scaled  kernel.Mat[T]
 	bias    []T
+	floor   []T // added to squares, which would otherwise be subnormal and slow
 	// Rows are cut into strips by the problem's size alone, and the strips summed in order, so results repeat exactly.
-	stripRows int
-	partials  kernel.Mat[T]
-	logSums   []float64
+	stripRows       int
+	masses, squares kernel.Mat[T]
+	logSums         []float64
 }
 
 var tileOrder = func() (order [4 * kernel.TileRows]int32) {
@@ -37,22 +40,30 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale f
 	tile := support.tileRows()
 	c.stripRows = (max(pairsPerStrip/support.count, source.Rows/maxStrips)/tile + 1) * tile
 	strips := (source.Rows + c.stripRows - 1) / c.stripRows
-	c.partials, c.logSums = kernel.NewMat[T](strips, support.count), make([]float64, strips)
+	c.masses, c.squares = kernel.NewMat[T](strips, support.count), kernel.NewMat[T](strips, support.count)
+	c.logSums, c.floor = make([]float64, strips), kernel.NewRow[T](support.count)
+	for j := range c.floor {
+		c.floor[j] = 1e-18
+	}
 	return c
 }
 
 // Marginal writes the mass that each support point receives under the given biases,
 // and returns the weighted mean of the rows' log-sum-exp. One exponential a pair serves both.
+// Unless nil, squares receives the same sums as mass with each softmax weight squared.
 // The results are meaningless once ctx has ended.
-func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass []float64) float64 {
+func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float64) float64 {
 	toBaseTwo(c.bias, bias, 1)
 	n, tile := float64(len(c.weights)), c.support.tileRows()
 	parallel.For(len(c.logSums), func(strip int) {
-		logits := kernel.Borrow[T](tile+1, max(c.support.count, tile))
+		logits, shares := kernel.Borrow[T](tile, c.support.count), kernel.Borrow[T](2, tile)
 		defer logits.Release()
-		logits.Cols = c.support.count
-		shares, partial, logSum := logits.Data[tile*logits.Stride:], c.partials.Row(strip), 0.0
-		clear(partial)
+		defer shares.Release()
+		logSum := 0.0
+		clear(c.masses.Row(strip))
+		if squares != nil {
+			clear(c.squares.Row(strip))
+		}
 		end := min((strip+1)*c.stripRows, len(c.weights))
 		for lo := strip * c.stripRows; lo < end && ctx.Err() == nil; lo += tile {
 			rows := min(tile, end-lo)
@@ -62,19 +73,32 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass []float64) float6
 				top := kernel.Max(row)
 				sum := float64(kernel.Exp2(row, row, top))
 				logSum += w * (float64(top)*math.Ln2 + math.Log(sum))
-				shares[i] = T(n * w / sum) // shares near 1 keep the products clear of underflow
+				// Shares near 1 keep the products clear of underflow.
+				shares.Row(0)[i], shares.Row(1)[i] = T(n*w/sum), T(n*w/(sum*sum))
 			}
-			kernel.Combine(partial, shares, tileOrder[:rows], logits.Mat)
+			kernel.Combine(c.masses.Row(strip), shares.Row(0), tileOrder[:rows], logits.Mat)
+			if squares != nil {
+				for i := range rows {
+					kernel.MultiplyAdd(logits.Row(i), logits.Row(i), logits.Row(i), c.floor)
+				}
+				kernel.Combine(c.squares.Row(strip), shares.Row(1), tileOrder[:rows], logits.Mat)
+			}
 		}
 		c.logSums[strip] = logSum
 	})
-	total, one, logSum := c.partials.Row(0), []T{1}, c.logSums[0]
-	for strip := 1; strip < len(c.logSums); strip++ {
-		kernel.AddScaled(total, one, c.partials.Row(strip))
-		logSum += c.logSums[strip]
+	sumStrips(mass, c.masses, 1/n)
+	if squares != nil {
+		sumStrips(squares, c.squares, 1/n)
 	}
-	for j := range mass {
-		mass[j] = float64(total[j]) / n
+	return floats.Sum(c.logSums)
+}
+
+func sumStrips[T kernel.Float](dst []float64, strips kernel.Mat[T], scale float64) {
+	total, one := strips.Row(0), []T{1}
+	for strip := 1; strip < strips.Rows; strip++ {
+		kernel.AddScaled(total, one, strips.Row(strip))
 	}
-	return logSum
+	for j := range dst {
+		dst[j] = float64(total[j]) * scale
+	}
 }

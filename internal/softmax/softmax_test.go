@@ -48,7 +48,6 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 		x, y := sample.Uniform(randomPoints(rng, n, d)), randomPoints(rng, m, d)
 		support, rows := NewSupport[T](y), rng.Perm(n)
 		coupling := NewCoupling(x, support, scale)
-		// The second round moves the biases far from those that the coupling last saw.
 		for _, spread := range []float64{1, 300} {
 			bias := randomPoints(rng, 1, m).Data
 			floats.Scale(spread, bias)
@@ -56,12 +55,14 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 			support.Moments(x.Matrix, rows, scale, Bias[T](bias), got)
 			want := Moments{make([]float64, n), sample.NewMatrix(n, d), sample.NewMatrix(n, d*d)}
 			mass, wantMass, centred := make([]float64, m), make([]float64, m), make([]float64, d)
-			logSum := coupling.Marginal(t.Context(), bias, mass)
+			squares, wantSquares := make([]float64, m), make([]float64, m)
+			logSum := coupling.Marginal(t.Context(), bias, mass, squares)
 			for i := range n {
 				var weights []float64
 				weights, want.LogSum[i] = plainSoftmax(x.Row(i), y, bias, scale)
 				floats.AddScaled(wantMass, x.Weights[i], weights)
 				for j, w := range weights {
+					wantSquares[j] += x.Weights[i] * w * w
 					floats.AddScaled(want.Mean.Row(i), w, y.Row(j))
 				}
 				for j, w := range weights {
@@ -74,7 +75,7 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 			for what, pair := range map[string][2][]float64{
 				"log-sum-exp": {got.LogSum, want.LogSum}, "mean": {got.Mean.Data, want.Mean.Data},
 				"covariance": {got.Covariance.Data, want.Covariance.Data}, "marginal": {mass, wantMass},
-				"mean log-sum-exp": {{logSum}, {floats.Dot(x.Weights, want.LogSum)}},
+				"sum of squares": {squares, wantSquares}, "mean log-sum-exp": {{logSum}, {floats.Dot(x.Weights, want.LogSum)}},
 			} {
 				if !floats.EqualApprox(pair[0], pair[1], tolerance) {
 					t.Errorf("n=%d m=%d d=%d scale=%v: the %s differs by %g", n, m, d, scale, what, floats.Distance(pair[0], pair[1], math.Inf(1)))
@@ -92,7 +93,7 @@ func BenchmarkMarginal(b *testing.B) {
 			coupling := NewCoupling(sample.Uniform(randomPoints(rng, n, d)), NewSupport[float32](randomPoints(rng, n, d)), 1)
 			bias, mass := make([]float64, n), make([]float64, n)
 			for b.Loop() {
-				coupling.Marginal(b.Context(), bias, mass)
+				coupling.Marginal(b.Context(), bias, mass, nil)
 			}
 			b.ReportMetric(float64(n*n*b.N)/float64(b.Elapsed().Nanoseconds()), "Gpairs/s")
 		})
