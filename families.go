@@ -1,0 +1,49 @@
+package brenier
+
+import (
+	"context"
+	"fmt"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/gaussian"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sinkhorn"
+)
+
+// families lists the built-in families, cheapest first, which is the order in which a budget is spent.
+var families = []family.Family{gaussian.Family{}, sinkhorn.Family{}}
+
+// restore rebuilds a saved potential.
+func restore(record potential.Record, dim int) (potential.Potential, error) {
+	switch record.Kind {
+	case "quadratic":
+		return potential.RestoreQuadratic(record, dim)
+	case "sum":
+		return potential.RestoreSum(record, func(part potential.Record) (potential.Potential, error) { return restore(part, dim) })
+	}
+	for _, f := range families {
+		if restorer, ok := f.(family.Restorer); ok && f.Name() == record.Kind {
+			return restorer.Restore(record, dim)
+		}
+	}
+	return nil, fmt.Errorf("it holds a potential of the unknown kind %q", record.Kind)
+}
+
+// fitted is a family of one potential that was fitted elsewhere.
+type fitted struct {
+	name string
+	f    potential.Potential
+	// foreign marks a potential whose convexity is only claimed.
+	foreign bool
+}
+
+func (f fitted) Name() string                                   { return f.name }
+func (fitted) Keys() []family.Key                               { return nil }
+func (fitted) Grid(family.Params, *family.Data) []family.Params { return nil }
+
+func (f fitted) Fit(ctx context.Context, data *family.Data, _ family.Params, _ potential.Potential) (family.Result, error) {
+	if f.foreign {
+		return family.Result{Potential: f.f}, potential.CheckConvex(ctx, f.f, data.Source.Matrix)
+	}
+	return family.Result{Potential: f.f}, nil
+}

@@ -1,0 +1,185 @@
+package contest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/internal/parallel"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+	"brenier.example/brenier/semidual"
+)
+
+// Store keeps fits between runs.
+type Store interface {
+	// Load returns a fit of this very candidate to this very fold, if there is one.
+	Load(e *Entry, fold Fold) (family.Result, bool)
+	Save(e *Entry, fold Fold, result family.Result) error
+}
+
+// Round is a set of candidates on a set of folds.
+type Round struct {
+	Folds   []Fold
+	Entries []*Entry
+	// Store may be nil.
+	Store Store
+	// Progress, unless nil, is told of each finished fit. Calls do not overlap.
+	Progress func(done, total int)
+
+	mutex       sync.Mutex
+	done, total int
+	storeErr    error
+}
+
+// outcome is one candidate on one fold.
+type outcome struct {
+	family.Result
+	score semidual.Score
+	err   error
+}
+
+// Run fits and scores every entry, and lengthens each derived ladder for as long as its best rung is at an end.
+// A candidate's failure is recorded in its entry. Once ctx ends the rest are skipped. Only the store's errors are returned.
+func (r *Round) Run(ctx context.Context) error {
+	chains := r.chains()
+	r.play(ctx, chains, nil)
+	for _, chain := range chains {
+		for ctx.Err() == nil {
+			edge, next := r.beyond(chain)
+			if next == nil {
+				break
+			}
+			r.play(ctx, [][]*Entry{{next}}, edge)
+			chain = sortRungs(append(chain, next))
+		}
+	}
+	return r.storeErr
+}
+
+// chains groups the entries into sequences that must run in order: one for each ladder, and one for each other entry.
+func (r *Round) chains() [][]*Entry {
+	var chains [][]*Entry
+	for _, e := range r.Entries {
+		at := slices.IndexFunc(chains, func(chain []*Entry) bool { return chain[0].Family.Name() == e.Family.Name() })
+		if _, ladder := e.Family.(family.Ladder); ladder && at >= 0 {
+			chains[at] = sortRungs(append(chains[at], e))
+		} else {
+			chains = append(chains, []*Entry{e})
+		}
+	}
+	return chains
+}
+
+func sortRungs(chain []*Entry) []*Entry {
+	rung := chain[0].Family.(family.Ladder).Rung()
+	slices.SortStableFunc(chain, func(a, b *Entry) int { return cmp.Compare(b.Params.Number(rung), a.Params.Number(rung)) })
+	return chain
+}
+
+// beyond enters the next rung past the end at which a derived ladder is best.
+func (r *Round) beyond(chain []*Entry) (edge, next *Entry) {
+	ladder, ok := chain[0].Family.(family.Ladder)
+	edge = Best(chain)
+	if !ok || edge == nil || !slices.ContainsFunc(chain, func(e *Entry) bool { return !e.Pinned }) {
+		return nil, nil
+	}
+	for _, above := range []bool{false, true} {
+		if above && edge != chain[0] || !above && edge != chain[len(chain)-1] {
+			continue
+		}
+		if params := ladder.Beyond(edge.Params, above, r.Folds[0].Train); params != nil {
+			next = &Entry{ID: identify(edge.Family, params, nil), Family: edge.Family, Params: params}
+			r.Entries = Add(r.Entries, next)
+			return edge, next
+		}
+	}
+	return nil, nil
+}
+
+// play runs each chain on each fold, starting from neighbour if there is one.
+func (r *Round) play(ctx context.Context, chains [][]*Entry, neighbour *Entry) {
+	folds := len(r.Folds)
+	outcomes := map[*Entry][]outcome{}
+	for _, e := range slices.Concat(chains...) {
+		outcomes[e] = make([]outcome, folds)
+	}
+	r.advance(0, len(outcomes)*folds, nil)
+	parallel.For(len(chains)*folds, func(task int) {
+		k := task % folds
+		var previous outcome
+		if neighbour != nil {
+			previous.Potential, previous.score = neighbour.Fits[k], neighbour.Scores[k]
+		}
+		for _, e := range chains[task/folds] {
+			o := r.attempt(ctx, e, r.Folds[k], previous.Potential, previous.score.Preimages)
+			if outcomes[e][k] = o; o.err == nil {
+				previous = o
+			}
+			r.advance(1, 0, nil)
+		}
+	})
+	for e, folded := range outcomes {
+		e.conclude(folded)
+	}
+}
+
+func (r *Round) advance(done, total int, storeErr error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.done, r.total, r.storeErr = r.done+done, r.total+total, cmp.Or(r.storeErr, storeErr)
+	if r.Progress != nil {
+		r.Progress(r.done, r.total)
+	}
+}
+
+func (r *Round) attempt(ctx context.Context, e *Entry, fold Fold, neighbour potential.Potential, start sample.Matrix) (o outcome) {
+	if o.Result, o.err = r.Fit(ctx, e, fold, neighbour); o.err == nil {
+		o.score, o.err = fold.Test.Score(ctx, o.Potential, start)
+	}
+	return o
+}
+
+// Fit fits one entry to one fold's training rows, or takes it from the store. A panic in the family becomes an error.
+func (r *Round) Fit(ctx context.Context, e *Entry, fold Fold, neighbour potential.Potential) (result family.Result, err error) {
+	if ctx.Err() != nil {
+		return result, ctx.Err()
+	}
+	if r.Store != nil {
+		if stored, ok := r.Store.Load(e, fold); ok {
+			return stored, nil
+		}
+	}
+	err = parallel.Catch(func() (err error) {
+		result, err = e.Family.Fit(ctx, fold.Train, e.Params, neighbour)
+		return err
+	})
+	if err == nil && r.Store != nil {
+		r.advance(0, 0, r.Store.Save(e, fold, result))
+	}
+	return result, err
+}
+
+// conclude sets the entry's standing from its worst fold.
+func (e *Entry) conclude(outcomes []outcome) {
+	e.Status, e.Reason, e.Fits, e.Scores = OK, "", nil, nil
+	for _, o := range outcomes {
+		e.Fits, e.Scores, e.Note = append(e.Fits, o.Potential), append(e.Scores, o.score), cmp.Or(e.Note, o.Note)
+		switch {
+		case errors.Is(o.err, context.DeadlineExceeded):
+			e.Status, e.Reason = Skipped, "the budget ran out"
+			return
+		case o.err != nil:
+			e.Status, e.Reason = Failed, o.err.Error()
+			return
+		case o.Unconverged != "":
+			e.Status, e.Reason = Unconverged, o.Unconverged
+		case !o.score.Finished:
+			e.Status, e.Reason = Unconverged, fmt.Sprintf("its conjugates stalled, with a certificate %.2g wide in working units", o.score.Slack)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// Package prepare turns users' samples into training problems: it cleans them, moves them to working coordinates, and splits them.
+package prepare
+
+import (
+	"hash/maphash"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/sample"
+)
+
+// Cloud is a cleaned sample. No row has zero weight, and no two rows of one group are equal.
+type Cloud struct {
+	sample.Set
+	// Groups labels each row, or is nil.
+	Groups []string
+	// Outliers lists the original rows, counted from 0, that were left out as gross outliers.
+	Outliers []int
+}
+
+const (
+	// A point that holds this share of the mass, in at least heavyDraws copies, is an atom of the distribution.
+	// Rarer copies are more likely one observation entered twice.
+	heavyShare = 0.01
+	heavyDraws = 4
+)
+
+// Clean merges equal rows and drops those without weight, so that a weight and a repetition are the same thing from here on.
+// weights and groups may be nil; weights must not be negative or all zero.
+func Clean(points sample.Matrix, weights []float64, groups []string, keepOutliers bool) Cloud {
+	firsts, mass, mergedInto := merge(points, weights, groups)
+	c := Cloud{Set: sample.Set{Matrix: points.Take(firsts), Weights: mass}}
+	if !keepOutliers {
+		if far := grossOutliers(c.Set); far != nil {
+			var kept []int
+			for k := range firsts {
+				if !far[k] {
+					mass[len(kept)] = mass[k]
+					kept = append(kept, firsts[k])
+				}
+			}
+			firsts, c.Set = kept, sample.Set{Matrix: points.Take(kept), Weights: mass[:len(kept)]}
+			for i, k := range mergedInto {
+				if k >= 0 && far[k] {
+					c.Outliers = append(c.Outliers, i)
+				}
+			}
+		}
+	}
+	total, oneDraw := floats.Sum(c.Weights), weightOfOneDraw(weights)
+	c.Draws = make([]float64, c.Rows)
+	for k, i := range firsts {
+		c.Draws[k] = 1
+		if draws := c.Weights[k] / oneDraw; c.Weights[k] > heavyShare*total && draws >= heavyDraws {
+			c.Draws[k] = draws
+		}
+		c.Weights[k] = max(c.Weights[k]/total, 1e-30)
+		if groups != nil {
+			c.Groups = append(c.Groups, groups[i])
+		}
+	}
+	return c
+}
+
+// weightOfOneDraw is 1 for whole weights, which count repetitions, and otherwise the mean positive weight.
+func weightOfOneDraw(weights []float64) float64 {
+	if !slices.ContainsFunc(weights, func(w float64) bool { return w != math.Trunc(w) }) {
+		return 1
+	}
+	return floats.Sum(weights) / float64(floats.Count(func(w float64) bool { return w > 0 }, weights))
+}
+
+// merge returns the first row and total weight of each distinct point, and which of them each row is, or −1.
+func merge(points sample.Matrix, weights []float64, groups []string) (firsts []int, mass []float64, mergedInto []int) {
+	seed, seen := maphash.MakeSeed(), make(map[uint64]int, min(points.Rows, 1<<20))
+	mergedInto = make([]int, points.Rows)
+	for i := range points.Rows {
+		weight, row, key := 1.0, points.Row(i), uint64(0)
+		if weights != nil {
+			weight = weights[i]
+		}
+		if mergedInto[i] = -1; weight == 0 {
+			continue
+		}
+		if groups != nil {
+			key = maphash.String(seed, groups[i])
+		}
+		for _, v := range row {
+			key = maphash.Comparable(seed, key^math.Float64bits(v+0))
+		}
+		k, found := seen[key]
+		for found && (!slices.Equal(row, points.Row(firsts[k])) || groups != nil && groups[i] != groups[firsts[k]]) {
+			key++
+			k, found = seen[key]
+		}
+		if !found {
+			k, seen[key] = len(firsts), len(firsts)
+			firsts, mass = append(firsts, i), append(mass, 0)
+		}
+		mass[k] += weight
+		mergedInto[i] = k
+	}
+	return firsts, mass, mergedInto
+}

@@ -1,0 +1,61 @@
+package prepare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/sample"
+)
+
+// grossOutliers marks the rows beyond an empty shell: each is over ten times as far from the median as every other row,
+// and together they hold at most 1% of the mass, or are one row of many. A long tail has no such shell, and is kept.
+// It returns nil if there are none.
+func grossOutliers(s sample.Set) []bool {
+	const fewestRows, shell, share = 20, 10, 0.01
+	if s.Rows < fewestRows {
+		return nil
+	}
+	centre, distances, order := median(s.Matrix), make([]float64, s.Rows), make([]int, s.Rows)
+	for i := range order {
+		order[i] = i
+		for k, v := range s.Row(i) {
+			distances[i] += (v - centre[k]) * (v - centre[k])
+		}
+		distances[i] = math.Sqrt(distances[i])
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(distances[b], distances[a]) })
+	total, beyond, count := floats.Sum(s.Weights), 0.0, 0
+	for k, i := range order[:s.Rows/2] {
+		beyond += s.Weights[i] / total
+		if beyond > share && (k > 0 || beyond > 1.0/fewestRows) {
+			break
+		}
+		if next := distances[order[k+1]]; next > 0 && distances[i] > shell*next {
+			count = k + 1
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	far := make([]bool, s.Rows)
+	for _, i := range order[:count] {
+		far[i] = true
+	}
+	return far
+}
+
+// median returns each column's median over a few hundred evenly spaced rows.
+func median(m sample.Matrix) []float64 {
+	centre, column := make([]float64, m.Cols), make([]float64, min(m.Rows, 255))
+	for k := range centre {
+		for i := range column {
+			column[i] = m.Row(i * m.Rows / len(column))[k]
+		}
+		slices.Sort(column)
+		centre[k] = column[len(column)/2]
+	}
+	return centre
+}

@@ -1,0 +1,107 @@
+package brenier
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"brenier.example/brenier/internal/contest"
+	"brenier.example/brenier/potential"
+)
+
+// Options control [Fit]. The zero value is the recommended default.
+type Options struct {
+	// Candidates are specs such as "gaussian" or "sinkhorn:eps=0.5,0.1", with values in the data's units.
+	// A bare family gets a grid derived from the data. If there are none, every family competes.
+	Candidates []string
+	// Custom are potentials fitted elsewhere, which compete too. They must not have seen the rows that are held out,
+	// so give TestSource and TestTarget with them.
+	Custom []Custom
+
+	// TestSource and TestTarget, given together, are held-out samples. The winner is then not refitted.
+	TestSource, TestTarget *Sample
+	// Folds is the number of folds of cross-validation, or 1 to hold out a quarter of the rows once. Zero chooses by size.
+	Folds int
+	// KeepOutliers keeps the gross outliers that are otherwise left out and named.
+	KeepOutliers bool
+
+	// Standardize measures distance in units of each column's deviation.
+	Standardize bool
+	// PCA, if positive, fits the map on that many joint principal components.
+	PCA int
+
+	// Delta, if positive, scores as the paper does, with Delta·|x|²/2 added, in place of the default regulariser.
+	Delta float64
+	// Tolerance is the L1 error allowed in Sinkhorn's marginals, under 1. Zero means 1e-4.
+	Tolerance float64
+
+	// Seed fixes the split and every other random choice.
+	Seed uint64
+	// Workdir, unless empty, keeps each fitted candidate as a model file, from which a rerun resumes.
+	Workdir string
+	// Progress, unless nil, is told how far each stage has got. Calls do not overlap.
+	Progress func(stage string, done, total int)
+}
+
+// Custom is a convex potential of the user's, in the data's own coordinates.
+type Custom struct {
+	Name      string
+	Potential potential.Potential
+}
+
+const maxFolds = 100
+
+func checkDelta(delta float64) error {
+	if !(delta >= 0) || math.IsInf(delta, 0) {
+		return fmt.Errorf("delta must be a positive number, not %v", delta)
+	}
+	return nil
+}
+
+func (o *Options) check(dim int) error {
+	switch {
+	case !(o.Tolerance >= 0 && o.Tolerance < 1):
+		return fmt.Errorf("the tolerance must lie between 0 and 1, not %v", o.Tolerance)
+	case o.Folds < 0 || o.Folds > maxFolds:
+		return fmt.Errorf("the number of folds must be from 1 to %d, not %d", maxFolds, o.Folds)
+	case o.PCA < 0 || o.PCA > dim:
+		return fmt.Errorf("the number of principal components must be from 1 to the %d columns, not %d", dim, o.PCA)
+	case (o.TestSource == nil) != (o.TestTarget == nil):
+		return errors.New("give a test source and a test target together")
+	case o.TestSource != nil && o.Folds > 1:
+		return errors.New("give either test samples or a number of folds")
+	case len(o.Custom) > 0 && (o.Standardize || o.PCA > 0):
+		return errors.New("a custom potential cannot compete after standardising or PCA, which change the cost; transform the data first")
+	}
+	for _, c := range o.Custom {
+		if c.Name == "" || c.Potential == nil || c.Potential.Dim() != dim {
+			return fmt.Errorf("custom candidate %q needs a name and a potential of dimension %d", c.Name, dim)
+		}
+	}
+	return checkDelta(o.Delta)
+}
+
+func (o *Options) specs() ([]contest.Spec, error) {
+	texts := o.Candidates
+	if len(texts) == 0 {
+		for _, f := range families {
+			texts = append(texts, f.Name())
+		}
+	}
+	specs := make([]contest.Spec, len(texts))
+	for i, text := range texts {
+		var err error
+		if specs[i], err = contest.ParseSpec(text, families); err != nil {
+			return nil, err
+		}
+	}
+	return specs, nil
+}
+
+func (o *Options) progress(stage string) func(done, total int) {
+	return func(done, total int) {
+		if o.Progress != nil {
+			o.Progress(stage, done, total)
+		}
+	}
+}
