@@ -35,19 +35,30 @@ func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 		q.A, err = balance(x, y, nx, ny)
 		return q, err
 	}
-	basis, err := linalg.PrincipalAxes(sample.Matrix{Rows: x.Rows + y.Rows, Cols: d, Data: slices.Concat(x.Data, y.Data)}, subspaceRank)
+	// Principal axes flatter the rows that chose them, so half the rows choose them and the other half measure along them.
+	chooseX, x := halves(x)
+	chooseY, y := halves(y)
+	pooled := sample.Matrix{Rows: chooseX.Rows + chooseY.Rows, Cols: d, Data: slices.Concat(chooseX.Data, chooseY.Data)}
+	basis, err := linalg.PrincipalAxes(pooled, min(subspaceRank, int(min(nx, ny)/8)))
 	if err != nil || basis.Rows == 0 {
 		return Isotropic(source, target), err
 	}
 	insideX, insideY := linalg.Mul(x, linalg.Transpose(basis)), linalg.Mul(y, linalg.Transpose(basis))
-	core, err := balance(insideX, insideY, nx, ny)
+	core, err := balance(insideX, insideY, nx/2, ny/2)
 	if err != nil {
 		return nil, err
 	}
-	// The axes flatter the rows that chose them, so a little of the whole variance steadies the ratio of what is left.
-	left := func(all, inside sample.Matrix) float64 { return energy(all) - 0.99*energy(inside) }
+	left := func(all, inside sample.Matrix) float64 { return energy(all) - (1-1e-6)*energy(inside) }
 	q.A = core.Embed(basis, slope(left(x, insideX), left(y, insideY)))
 	return q, nil
+}
+
+func halves(m sample.Matrix) (even, odd sample.Matrix) {
+	var rows [2][]int
+	for i := range m.Rows {
+		rows[i%2] = append(rows[i%2], i)
+	}
+	return m.Take(rows[0]), m.Take(rows[1])
 }
 
 // Isotropic returns the best map that is a translation with one scale factor.

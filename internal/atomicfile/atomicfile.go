@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 )
 
 // Write calls fill on a temporary file beside path, and renames it to path if all went well.
@@ -32,6 +33,8 @@ func Write(path string, fill func(file *os.File) error) error {
 	if err != nil {
 		return cannotWrite(path, err)
 	}
+	pending.Store(file, nil)
+	defer pending.Delete(file)
 	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }() // both fail harmlessly after a success
 	if err := fill(file); err != nil {
 		if fault := new(fs.PathError); errors.As(err, &fault) && fault.Path == file.Name() {
@@ -43,6 +46,16 @@ func Write(path string, fill func(file *os.File) error) error {
 		return cannotWrite(path, err)
 	}
 	return cannotWrite(path, os.Rename(file.Name(), path))
+}
+
+// pending holds the temporary files being written.
+var pending sync.Map
+
+// Abandon removes the temporary files of all writes in progress, for a process that must exit without waiting for them.
+func Abandon() {
+	for file := range pending.Range {
+		_ = os.Remove(file.(*os.File).Name())
+	}
 }
 
 // WriteBuffered is [Write] through a buffer.

@@ -1,0 +1,56 @@
+package brenier_test
+
+import (
+	"testing"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/internal/table"
+	. "brenier.example/brenier/internal/testkit"
+	"brenier.example/brenier/problem"
+)
+
+var quick = []string{"gaussian", "sinkhorn"}
+
+// blobs returns 200 draws of N(0, I) and 150 of N(1, I), in the plane.
+func blobs() (x, y brenier.Matrix) {
+	rng := Rand(7)
+	return Normal(rng, 200, 2), Affine(Normal(rng, 150, 2), 1, 1)
+}
+
+// known returns two samples of a problem, fresh source points, and their true images.
+func known(name string, n, d, seed int) (x, y, fresh, truth brenier.Matrix) {
+	rng := Rand(seed)
+	p := Must(problem.New(name, d, rng))
+	x, y, fresh = p.Source(n, rng), p.Target(n, rng), p.Source(1000, rng)
+	return x, y, fresh, p.Map(fresh)
+}
+
+func fit(t testing.TB, x, y brenier.Matrix, options brenier.Options) *brenier.Model {
+	t.Helper()
+	model, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return model
+}
+
+func apply(t testing.TB, model *brenier.Model, x brenier.Matrix) brenier.Matrix {
+	return Must(model.Apply(t.Context(), x)).Points
+}
+
+func read(t testing.TB, path string) brenier.Matrix {
+	r := Must(table.Open(path, table.Options{}))
+	defer r.Close()
+	return Must(r.Load(t.Context(), table.Selection{Features: Must(r.Features(nil)), Weights: -1, Group: -1})).Points
+}
+
+func candidate(t testing.TB, board *brenier.Leaderboard, id string) brenier.Candidate {
+	t.Helper()
+	for _, c := range board.Candidates {
+		if c.ID == id {
+			return c
+		}
+	}
+	t.Fatalf("%s is not among %+v", id, board.Candidates)
+	return brenier.Candidate{}
+}

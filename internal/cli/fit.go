@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/internal/table"
+)
+
+type fitFlags struct {
+	sampleFlags
+	options                        brenier.Options
+	output, testSource, testTarget string
+	device                         string
+	json                           bool
+}
+
+func fitCommand() *cobra.Command {
+	var f fitFlags
+	c := &cobra.Command{
+		Use:   "fit SOURCE TARGET",
+		Short: "Fit candidate maps, rank them on held-out rows, and save the best",
+		Example: `  brenier fit control.csv treated.csv -o map.safetensors
+  brenier fit a.npy b.npy --candidate gaussian --candidate sinkhorn:eps=0.5,0.1`,
+		Args: arguments(2, 2),
+		RunE: func(c *cobra.Command, args []string) error {
+			if err := requirePositive(c, "delta", "tol", "folds", "pca"); err != nil {
+				return err
+			}
+			return f.run(c.Context(), args)
+		},
+	}
+	flags, o := c.Flags(), &f.options
+	flags.SortFlags = false
+	flags.StringVarP(&f.output, "output", "o", "map.safetensors", "the model `file` to write")
+	flags.StringArrayVar(&o.Candidates, "candidate", nil, "a `spec` to compete, family[:key=v1,v2]...; repeatable (default every family)")
+	flags.StringVar(&f.testSource, "test-source", "", "held-out source `file`; with test files nothing is split or refitted")
+	flags.StringVar(&f.testTarget, "test-target", "", "held-out target `file`")
+	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
+	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
+	f.register(flags)
+	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
+	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
+	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
+	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
+	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the split and of every other random choice")
+	flags.StringVar(&o.Workdir, "workdir", "", "keep each candidate in this `folder`; a rerun resumes from it")
+	flags.StringVar(&f.device, "device", "auto", "auto or cpu")
+	flags.BoolVar(&f.json, "json", false, "print the leaderboard as JSON")
+	return c
+}
+
+// requirePositive refuses a zero given for a flag whose zero means "not given".
+func requirePositive(c *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := c.Flags().Lookup(name); flag.Changed && flag.Value.String() == flag.DefValue {
+			return fmt.Errorf("--%s must be positive; leave it out for the default", name)
+		}
+	}
+	return nil
+}
+
+func (f *fitFlags) run(ctx context.Context, names []string) error {
+	switch {
+	case f.device != "auto" && f.device != "cpu":
+		return fmt.Errorf("there is no device %q: this build runs on the CPU; use --device cpu", f.device)
+	case (f.testSource == "") != (f.testTarget == ""):
+		return errors.New("give --test-source and --test-target together")
+	case f.output == table.Stream:
+		return errors.New("a model cannot go to standard output; name a file with -o")
+	case f.testSource != "":
+		names = append(names, f.testSource, f.testTarget)
+	}
+	if err := checkOutput(f.output, slices.Concat(names, f.weightFiles[:])...); err != nil {
+		return err
+	}
+	samples, err := f.load(ctx, names, nil)
+	if err != nil {
+		return err
+	}
+	if len(samples) > 2 {
+		f.options.TestSource, f.options.TestTarget = &samples[2], &samples[3]
+	}
+	f.options.KeepOutliers = f.keepOutliers
+	model, err := fitWithProgress(ctx, samples[0], samples[1], f.options)
+	if err != nil {
+		return showFailure(err, f.json)
+	}
+	if err := model.Save(f.output); err != nil {
+		return err
+	}
+	if err := show(model.Leaderboard, f.json); err != nil || f.json {
+		return err
+	}
+	return say("Saved " + f.output + ".\n")
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brenier.example/brenier"
+)
+
+func inspectCommand() *cobra.Command {
+	var asJSON bool
+	c := &cobra.Command{
+		Use:   "inspect MODEL",
+		Short: "Say what a saved map is, what it was fitted on, and how it ranked",
+		Args:  arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			model, err := brenier.Load(args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return sayJSON(struct {
+					brenier.Description
+					Dim          int  `json:"dim"`
+					Standardized bool `json:"standardized"`
+					PCA          int  `json:"pca,omitempty"`
+				}{model.Description, model.Dim(), model.Standardized(), model.Components()})
+			}
+			return say(describe(model))
+		},
+	}
+	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return c
+}
+
+func describe(m *brenier.Model) string {
+	var settings []string
+	for _, key := range slices.Sorted(maps.Keys(m.Params)) {
+		settings = append(settings, fmt.Sprintf("%s=%v", key, m.Params[key]))
+	}
+	rows := [][]string{{"map", m.ID}, {"family", m.Family}, {"dimension", fmt.Sprint(m.Dim())}}
+	add := func(wanted bool, label, text string) {
+		if wanted {
+			rows = append(rows, []string{label, text})
+		}
+	}
+	add(settings != nil, "settings", strings.Join(settings, " "))
+	add(m.Columns != nil, "columns", strings.Join(m.Columns, ", "))
+	add(m.Standardized(), "standardized", "yes")
+	add(m.Components() > 0, "components", fmt.Sprint(m.Components()))
+	add(m.Unconverged != "", "unconverged", m.Unconverged)
+	if m.Leaderboard == nil {
+		return align(rows)
+	}
+	for i, s := range m.Leaderboard.Samples[:min(4, len(m.Leaderboard.Samples))] {
+		text := fmt.Sprintf("%s: %s, %d distinct", s.Name, count(s.Rows, "row"), s.Distinct)
+		if s.Outliers != nil {
+			text += "; outliers left out: " + listRows(s.Outliers)
+		}
+		add(true, []string{"source", "target", "test source", "test target"}[i], text)
+	}
+	add(true, "seed", fmt.Sprint(m.Leaderboard.Seed))
+	add(m.Leaderboard.Delta > 0, "delta", fmt.Sprint(m.Leaderboard.Delta))
+	return align(rows) + "\n" + formatBoard(m.Leaderboard, nil)
+}

@@ -1,0 +1,130 @@
+package table
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"brenier.example/brenier/sample"
+)
+
+// element is a binary number type.
+type element struct {
+	kind  byte // 'f', 'i', 'u' or 'b', as in NumPy
+	size  int
+	order binary.ByteOrder
+}
+
+func (e element) valid() bool {
+	return slices.Contains(map[byte][]int{'f': {2, 4, 8}, 'i': {1, 2, 4, 8}, 'u': {1, 2, 4, 8}, 'b': {1}}[e.kind], e.size)
+}
+
+// decode writes the numbers in data to dst[0], dst[step], and so on.
+func (e element) decode(dst []float64, step int, data []byte) {
+	if e.order == binary.BigEndian {
+		for at := 0; at < len(data); at += e.size {
+			slices.Reverse(data[at : at+e.size])
+		}
+	}
+	for i := range len(data) / e.size {
+		switch cell := data[i*e.size:]; {
+		case e.kind == 'f' && e.size == 8:
+			dst[i*step] = math.Float64frombits(binary.LittleEndian.Uint64(cell))
+		case e.kind == 'f' && e.size == 4:
+			dst[i*step] = float64(math.Float32frombits(binary.LittleEndian.Uint32(cell)))
+		case e.kind == 'f':
+			dst[i*step] = halfFloat(binary.LittleEndian.Uint16(cell))
+		default:
+			var word [8]byte
+			copy(word[8-e.size:], cell[:e.size])
+			if bits, shift := binary.LittleEndian.Uint64(word[:]), 64-8*e.size; e.kind == 'i' {
+				dst[i*step] = float64(int64(bits) >> shift)
+			} else {
+				dst[i*step] = float64(bits >> shift)
+			}
+		}
+	}
+}
+
+func halfFloat(bits uint16) float64 {
+	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
+	size := math.Ldexp(1024+fraction, exponent-25)
+	switch {
+	case exponent == 0:
+		size = math.Ldexp(fraction, -24)
+	case exponent == 0x1f && fraction == 0:
+		size = math.Inf(1)
+	case exponent == 0x1f:
+		size = math.NaN()
+	}
+	return math.Copysign(size, 0.5-float64(bits>>15))
+}
+
+// arraySource reads a binary matrix: row after row from a stream, or column after column from anywhere.
+type arraySource struct {
+	element
+	rows, cols, read int
+	byRow            io.Reader
+	byColumn         io.ReaderAt
+	buffer           []byte
+}
+
+// newArraySource checks a shape. A vector is a column of points, unless it has the length of the one point expected.
+func newArraySource(e element, shape []int, dim int) (*arraySource, error) {
+	if len(shape) == 0 || len(shape) > 2 {
+		return nil, fmt.Errorf("the array has the shape %v; reshape it to two dimensions, with one point in each row", shape)
+	}
+	a := &arraySource{element: e, rows: shape[0], cols: 1}
+	if len(shape) == 2 {
+		a.cols = shape[1]
+	} else if dim == shape[0] {
+		a.rows, a.cols = 1, dim
+	}
+	switch {
+	case a.rows < 0 || a.cols < 1:
+		return nil, fmt.Errorf("the array has the shape %v, with no columns", shape)
+	case a.cols > MaxColumns:
+		return nil, errTooWide
+	case a.rows > math.MaxInt/8/a.cols:
+		return nil, errTooLarge
+	}
+	return a, nil
+}
+
+func (a *arraySource) bytes() int64 { return int64(a.rows * a.cols * a.size) }
+
+func (a *arraySource) columns() []Column { return numericColumns(a.cols) }
+
+func (a *arraySource) next(rows int) (Batch, error) {
+	values := sample.NewMatrix(min(rows, a.rows-a.read), a.cols)
+	a.buffer = slices.Grow(a.buffer[:0], len(values.Data)*a.size)[:len(values.Data)*a.size]
+	if a.byRow != nil {
+		if _, err := io.ReadFull(a.byRow, a.buffer); err != nil {
+			return Batch{}, err
+		}
+		a.decode(values.Data, 1, a.buffer)
+		if values.Rows == 0 { // reading to the end makes a decompressor verify its checksum
+			if _, err := io.CopyN(io.Discard, a.byRow, 1); err != nil && err != io.EOF { //nolint:errorlint // CopyN returns EOF bare
+				return Batch{}, err
+			}
+		}
+	}
+	for k := 0; a.byRow == nil && k < a.cols && values.Rows > 0; k++ {
+		column := a.buffer[:values.Rows*a.size]
+		if n, err := a.byColumn.ReadAt(column, int64((k*a.rows+a.read)*a.size)); n < len(column) {
+			return Batch{}, err
+		}
+		a.decode(values.Data[k:], a.cols, column)
+	}
+	a.read += values.Rows
+	return Batch{Values: values}, nil
+}
+
+func appendFloats(dst []byte, values []float64) []byte {
+	for _, v := range values {
+		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
+	}
+	return dst
+}

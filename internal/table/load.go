@@ -1,0 +1,77 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"brenier.example/brenier/sample"
+)
+
+// Selection says which columns of a table play which part. A part that is not wanted is −1.
+type Selection struct {
+	Features       []int
+	Weights, Group int
+	DropMissing    bool
+}
+
+// Contents is a whole table, as a sample.
+type Contents struct {
+	Points sample.Matrix
+	// Weights is nil if all are equal. A dropped row stays, with no weight, so that the rows keep their numbers.
+	Weights []float64
+	Groups  []string
+	Dropped int
+}
+
+// Load reads the rest of the table. The pixels of an image weigh as much as they are opaque.
+func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
+	d, columns := len(s.Features), s.Features
+	if s.Weights >= 0 {
+		columns = append(slices.Clone(columns), s.Weights)
+	}
+	if a, ok := r.source.(*arraySource); ok && a.rows*d > MaxValues {
+		return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
+	}
+	var c Contents
+	var pieces [][]float64
+	for ctx.Err() == nil {
+		b, err := r.Next()
+		if err != nil {
+			return c, err
+		}
+		if b.Values.Rows == 0 {
+			break
+		}
+		if r.rows*d > MaxValues {
+			return c, fmt.Errorf("%s: %w", r.Name, errTooLarge)
+		}
+		values, rows, err := r.Extract(&b, columns, s.DropMissing)
+		if err != nil {
+			return c, err
+		}
+		points := sample.NewMatrix(b.Values.Rows, d)
+		c.Weights, c.Dropped = append(c.Weights, make([]float64, points.Rows)...), c.Dropped+points.Rows-len(rows)
+		for at, i := range rows {
+			copy(points.Row(i), values.Row(at))
+			switch weight := &c.Weights[b.First+i]; {
+			case s.Weights >= 0:
+				*weight = values.Row(at)[d]
+			case b.opacity != nil:
+				*weight = b.opacity[i]
+			default:
+				*weight = 1
+			}
+		}
+		for i := 0; s.Group >= 0 && i < points.Rows; i++ {
+			c.Groups = append(c.Groups, strings.Clone(strings.TrimSpace(b.Text(i, s.Group))))
+		}
+		pieces = append(pieces, points.Data)
+	}
+	c.Points = sample.Matrix{Rows: r.rows, Cols: d, Data: slices.Concat(pieces...)}
+	if !slices.ContainsFunc(c.Weights, func(w float64) bool { return w != 1 }) {
+		c.Weights = nil
+	}
+	return c, ctx.Err()
+}

@@ -1,0 +1,132 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"brenier.example/brenier/sample"
+)
+
+var columnRange = regexp.MustCompile(`^(\d+)(?:-(\d+))?$`)
+
+// Find returns the columns that a user's word stands for: a name, a position counted from 1, or a range of positions such as 2-5.
+// It returns none if the table has no such column.
+func (r *Reader) Find(word string) ([]int, error) {
+	var found []int
+	for k, c := range r.Columns {
+		if r.Named && c.Name == word {
+			found = append(found, k)
+		}
+	}
+	if len(found) > 1 {
+		return nil, fmt.Errorf("%s has two columns named %q; rename one", r.Name, word)
+	}
+	if bounds := columnRange.FindStringSubmatch(word); found == nil && bounds != nil {
+		first, _ := strconv.Atoi(bounds[1])
+		last, _ := strconv.Atoi(bounds[2])
+		for k := first; first >= 1 && max(first, last) <= len(r.Columns) && k <= max(first, last); k++ {
+			found = append(found, k-1)
+		}
+	}
+	return found, nil
+}
+
+// Features returns the columns that the words name or, if there are no words, every numeric column not excluded.
+func (r *Reader) Features(words []string, excluded ...int) ([]int, error) {
+	var features []int
+	for _, word := range words {
+		found, err := r.Find(word)
+		if err != nil {
+			return nil, err
+		}
+		if found == nil {
+			return nil, fmt.Errorf("%s has no column %q; its columns are %s", r.Name, word, r.List(nil))
+		}
+		features = append(features, found...)
+	}
+	for k, c := range r.Columns {
+		if words == nil && c.Numeric && !slices.Contains(excluded, k) {
+			features = append(features, k)
+		}
+	}
+	if features == nil {
+		return nil, fmt.Errorf("%s has no numeric column; each row should be one point, and --delimiter names an unusual separator", r.Name)
+	}
+	seen := map[string]bool{}
+	for _, k := range features {
+		if seen[r.Label(k)] {
+			return nil, fmt.Errorf("%s has the column %s twice among the features; rename one, or choose with --columns", r.Name, r.Label(k))
+		}
+		seen[r.Label(k)] = true
+	}
+	return features, nil
+}
+
+// Names returns the names of the given columns, or nil if the table has none.
+func (r *Reader) Names(columns []int) []string {
+	var names []string
+	for _, k := range columns {
+		if r.Named {
+			names = append(names, r.Columns[k].Name)
+		}
+	}
+	return names
+}
+
+// List names, for a message, the first few columns that are not among the given ones.
+func (r *Reader) List(except []int) string {
+	const most = 12
+	var labels []string
+	for k, place := range slots(r, except) {
+		if place < 0 {
+			labels = append(labels, r.Label(k))
+		}
+	}
+	if len(labels) > most {
+		labels = append(labels[:most], "…")
+	}
+	return strings.Join(labels, ", ")
+}
+
+// Extract returns the given columns of a batch, and the rows that they come from.
+// A cell that is not a finite number is an error; with dropMissing, the row of a missing one is left out.
+func (r *Reader) Extract(b *Batch, columns []int, dropMissing bool) (points sample.Matrix, rows []int, err error) {
+	points, rows = sample.NewMatrix(b.Values.Rows, len(columns)), make([]int, 0, b.Values.Rows)
+	for i := range b.Values.Rows {
+		from, to, complete := b.Values.Row(i), points.Row(len(rows)), true
+		for place, k := range columns {
+			if to[place] = from[k]; math.IsNaN(from[k] - from[k]) {
+				if complete = false; !dropMissing || math.IsNaN(from[k]) && classify(b.Text(i, k)) != cellMissing {
+					return points, nil, r.badCell(b, i, k)
+				}
+			}
+		}
+		if complete {
+			rows = append(rows, i)
+		}
+	}
+	return points.Slice(0, len(rows)), rows, nil
+}
+
+func (r *Reader) badCell(b *Batch, row, column int) error {
+	place := fmt.Sprintf("%s: row %d", r.Name, b.First+row+1)
+	if b.lines != nil {
+		place += fmt.Sprintf(" (line %d)", b.lines[row])
+	}
+	place += ", column " + r.Label(column)
+	const remedy = "fill it in, or leave such rows out with --drop-missing"
+	switch text, v := b.Text(row, column), b.Values.Row(row)[column]; {
+	case math.IsInf(v, 0):
+		return fmt.Errorf("%s is infinite; %s", place, remedy)
+	case !filled(text) && b.lines != nil:
+		return fmt.Errorf("%s is empty; %s", place, remedy)
+	case classify(text) == cellMissing:
+		return fmt.Errorf("%s is missing (NaN); %s", place, remedy)
+	default:
+		return fmt.Errorf("%s holds %.40q, which is not a plain number with this file's decimal mark; remove units and thousands separators, or choose other --columns", place, text)
+	}
+}

@@ -1,0 +1,75 @@
+package brenier_test
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"brenier.example/brenier"
+	. "brenier.example/brenier/internal/testkit"
+)
+
+var oneOfEach = []string{"gaussian:covariance=full", "sinkhorn:eps=0.3"}
+
+func TestSavedModelsAreWholeAndInvertible(t *testing.T) {
+	x, y, fresh, _ := known("skewed", 200, 3, 1)
+	fresh = fresh.Slice(0, 200)
+	for _, spec := range oneOfEach {
+		for _, options := range []brenier.Options{{}, {Standardize: true, PCA: 2}} {
+			options.Candidates, options.Folds = []string{spec}, 1
+			model, path := fit(t, x, y, options), filepath.Join(t.TempDir(), "map")
+			if err := model.Save(path); err != nil {
+				t.Fatal(err)
+			}
+			loaded, images := Must(brenier.Load(path)), apply(t, model, fresh)
+			if !reflect.DeepEqual(loaded.Description, model.Description) {
+				t.Errorf("%s: the description became %+v", spec, loaded.Description)
+			}
+			Close(t, spec+": images after loading", apply(t, loaded, fresh).Data, images.Data, 0)
+			Close(t, spec+": a row alone", apply(t, loaded, fresh.Slice(77, 78)).Data, images.Row(77), 0)
+			back := Must(loaded.Invert(t.Context(), images))
+			if len(back.Regularised) > 0 {
+				t.Errorf("%s: the images %v were not inverted exactly", spec, back.Regularised)
+			}
+			Close(t, spec+": there, back and there", apply(t, loaded, back.Points).Data, images.Data, 1e-4)
+			Close(t, spec+": there and back", back.Points.Data, fresh.Data, 0.02)
+		}
+	}
+}
+
+func TestFarPointsAreFiniteAndReported(t *testing.T) {
+	x, y := blobs()
+	model := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn:eps=0.2"}})
+	points := brenier.Matrix{Rows: 3, Cols: 2, Data: []float64{0.5, 0.5, 40, 0, 0, -1e12}}
+	forward, backward := Must(model.Apply(t.Context(), points)), Must(model.Invert(t.Context(), points))
+	for _, rows := range [][]int{forward.Extrapolated, backward.Extrapolated, backward.Regularised} {
+		if !slices.Equal(rows, []int{1, 2}) {
+			t.Errorf("the rows reported are %v", rows)
+		}
+	}
+}
+
+func TestDamagedModelsAreRefusedOrUnchanged(t *testing.T) {
+	x, y := blobs()
+	model, path := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn:eps=1"}}), filepath.Join(t.TempDir(), "map")
+	if err := model.Save(path); err != nil {
+		t.Fatal(err)
+	}
+	whole, rng := Must(os.ReadFile(path)), Rand(1)
+	for trial := range 1500 {
+		damaged := slices.Clone(whole)
+		if at := rng.IntN(len(whole)); trial%5 == 0 {
+			damaged = damaged[:at]
+		} else {
+			damaged[at] ^= 1 << rng.IntN(8)
+		}
+		if err := os.WriteFile(path, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if loaded, err := brenier.Load(path); err == nil {
+			Close(t, "a damaged model that loaded", apply(t, loaded, x).Data, apply(t, model, x).Data, 0)
+		}
+	}
+}

@@ -1,0 +1,3 @@
+module brenier.example/brenier/tools
+
+go 1.26.0
