@@ -6,12 +6,15 @@ import (
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/gaussian"
+	"brenier.example/brenier/icnn"
+	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sinkhorn"
+	"brenier.example/brenier/ssnb"
 )
 
 // families lists the built-in families, cheapest first, which is the order in which a budget is spent.
-var families = []family.Family{gaussian.Family{}, sinkhorn.Family{}}
+var families = []family.Family{gaussian.Family{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{}, contest.Stack{}}
 
 // restore rebuilds a saved potential.
 func restore(record potential.Record, dim int) (potential.Potential, error) {

@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
+	"time"
 
 	"brenier.example/brenier/family"
+	"brenier.example/brenier/gaussian"
 	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/potential"
 )
@@ -13,52 +16,76 @@ import (
 // Fit fits the candidates, ranks them on held-out rows, and returns the best map. The model's Leaderboard has the ranking.
 // One candidate's failure does not end the run; if none finishes, the error is a [*NoWinnerError].
 func Fit(ctx context.Context, source, target Sample, options Options) (*Model, error) {
+	started := time.Now()
 	specs, err := options.specs()
 	if err != nil {
 		return nil, err
 	}
-	j, err := newJob(source, target, options)
+	j, err := newJob(source, target, options, started)
 	if err != nil {
 		return nil, err
 	}
-	round := &contest.Round{Progress: options.progress("fitting and scoring")}
-	if round.Folds, err = j.folds(); err != nil {
+	standings, err := j.race(ctx, specs)
+	if err != nil {
 		return nil, err
 	}
-	if round.Entries, err = j.entries(specs, round.Folds[0].Train); err != nil {
-		return nil, err
-	}
-	if options.Workdir != "" {
-		if round.Store, err = newWorkdir(j); err != nil {
-			return nil, err
-		}
-	}
-	if err := round.Run(ctx); err != nil || ctx.Err() != nil {
-		return nil, cmp.Or(ctx.Err(), err)
-	}
-	winner := contest.Best(round.Entries)
-	board := j.rank(round.Folds, round.Entries, winner)
-	board.Seed, board.Samples = j.seed, j.summaries
+	winner, board := j.leaderboard(standings)
 	if winner == nil {
 		return nil, &NoWinnerError{board}
 	}
-	f, data := winner.Fits[0], round.Folds[0].Train
+	if board.Verdict, err = j.verdict(ctx, standings.Round, winner); err != nil {
+		return nil, err
+	}
+	model := j.model(winner, winner.Fits[0], standings.Folds[0].Train)
 	if !j.hasTestSamples() {
-		board.Folds = len(round.Folds)
-		round.Progress = nil
-		refit, all, err := j.refit(ctx, round, winner)
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case err != nil:
-			board.Notes = append(board.Notes, fmt.Sprintf("The map is the one fitted on the training rows, because its refit on all rows failed: %v.", err))
-		default:
-			f, data, board.Refitted = refit, all, true
+		if model, err = j.refit(ctx, standings.Round, winner, board); err != nil {
+			return nil, err
 		}
 	}
-	model := j.model(winner, f, data)
 	model.Leaderboard = board
 	return model, nil
+}
+
+// deadline returns the moment at which the given share of the budget is spent, or zero if there is no budget.
+func (j *job) deadline(share float64) time.Time {
+	if j.options.Budget == 0 {
+		return time.Time{}
+	}
+	return j.started.Add(time.Duration(share * float64(j.options.Budget)))
+}
+
+func (j *job) race(ctx context.Context, specs []contest.Spec) (standings contest.Standings, err error) {
+	race := contest.Race{Deadline: j.deadline(0.7), Progress: func(rows, done, total int) {
+		stage := "fitting and scoring"
+		if rows > 0 {
+			stage = fmt.Sprintf("racing on %d rows", rows)
+		}
+		j.options.progress(stage, done, total)
+	}}
+	if j.hasTestSamples() { // there is no refit to leave time for
+		race.Deadline = j.deadline(0.9)
+	}
+	if race.Folds, err = j.folds(); err != nil {
+		return standings, err
+	}
+	if race.Entries, err = j.entries(specs, race.Folds[0].Train); err != nil {
+		return standings, err
+	}
+	if j.options.Workdir != "" {
+		if race.Store, err = newWorkdir(j); err != nil {
+			return standings, err
+		}
+	}
+	standings, err = race.Run(ctx)
+	outOfTime := func(e *contest.Entry) bool { return e.Status == Skipped }
+	if err != nil || contest.Best(standings.Competitors()) != nil || !slices.ContainsFunc(standings.Entries, outOfTime) {
+		return standings, err
+	}
+	// A budget promises a map, and this one is always ready.
+	spare := &contest.Round{Folds: standings.Folds}
+	spare.Entries, _ = contest.Enter([]contest.Spec{{Family: gaussian.Family{}, Given: []family.Params{{"covariance": "full"}}}}, race.Folds[0].Train)
+	standings.Entries = append(standings.Entries, spare.Entries...)
+	return standings, cmp.Or(spare.Run(ctx), ctx.Err())
 }
 
 func (j *job) entries(specs []contest.Spec, data *family.Data) ([]*contest.Entry, error) {
@@ -67,22 +94,28 @@ func (j *job) entries(specs []contest.Spec, data *family.Data) ([]*contest.Entry
 		f := j.adopt(c.Potential, j.frame.Raw(), j.frame.Raw())
 		entries = contest.Add(entries, &contest.Entry{ID: c.Name, Family: fitted{"custom", f, true}, Pinned: true})
 	}
+	if len(entries) == 1 && entries[0].IsStack() { // a stack named alone combines the default candidates
+		specs, _ = new(Options).specs()
+		entries, err = contest.Enter(specs, data)
+		for _, e := range entries {
+			e.Hidden = !e.IsStack()
+		}
+	}
 	return entries, err
 }
 
-func (j *job) refit(ctx context.Context, round *contest.Round, winner *contest.Entry) (potential.Potential, *family.Data, error) {
-	progress := j.options.progress("refitting on all rows")
-	progress(0, 1)
-	defer progress(1, 1)
-	all, err := j.training(j.clouds[0].Set, j.clouds[1].Set)
-	if err != nil {
-		return nil, nil, err
+func (j *job) leaderboard(standings contest.Standings) (*contest.Entry, *Leaderboard) {
+	competitors := standings.Competitors()
+	winner := contest.Best(competitors)
+	board := j.rank(standings.Folds, competitors, winner)
+	board.Seed, board.Samples = j.seed, j.summaries
+	if !j.hasTestSamples() {
+		board.Folds = len(standings.Folds)
 	}
-	result, err := round.Fit(ctx, winner, contest.Fold{Name: "refit", Train: all}, nil)
-	if err == nil && result.Unconverged != "" {
-		err = fmt.Errorf("%s", result.Unconverged)
+	if standings.Rows > 0 {
+		board.Notes = append(board.Notes, fmt.Sprintf("The budget allowed a ranking on only %d training rows a side.", standings.Rows))
 	}
-	return result.Potential, all, err
+	return winner, board
 }
 
 func (j *job) model(e *contest.Entry, f potential.Potential, data *family.Data) *Model {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -19,6 +20,7 @@ import (
 type job struct {
 	arena
 	options   Options
+	started   time.Time
 	columns   []string
 	summaries []SampleSummary
 	// clouds are the source, the target, and then the test samples if there are any.
@@ -28,12 +30,14 @@ type job struct {
 const (
 	fewestDraws = 8
 	// Under this many rows one split is too noisy, and cross-validation is cheap.
-	crossValidateUpTo = 2500
-	defaultParts      = 4
+	crossValidateUpTo = 6000
+	// More held-out rows than this sharpen no ranking enough to pay for their conjugates.
+	mostHeldOut  = 12_000
+	defaultParts = 4
 )
 
-func newJob(source, target Sample, options Options) (*job, error) {
-	j := &job{options: options, arena: arena{delta: options.Delta, tolerance: options.Tolerance, seed: options.Seed}}
+func newJob(source, target Sample, options Options, started time.Time) (*job, error) {
+	j := &job{options: options, started: started, arena: arena{delta: options.Delta, tolerance: options.Tolerance, seed: options.Seed}}
 	dim := 0
 	for i, s := range []*Sample{&source, &target, options.TestSource, options.TestTarget} {
 		if s == nil {
@@ -92,7 +96,7 @@ func (j *job) folds() ([]contest.Fold, error) {
 	count := j.options.Folds
 	if count == 0 {
 		count = 1
-		if min(source.Rows, target.Rows) <= crossValidateUpTo {
+		if max(source.Rows, target.Rows) <= crossValidateUpTo {
 			count = defaultParts
 		}
 	}
@@ -109,11 +113,11 @@ func (j *job) folds() ([]contest.Fold, error) {
 	parallel.For(len(folds), func(k int) {
 		trainX, testX := x.HoldOut(k)
 		trainY, testY := y.HoldOut(k)
-		name := ""
+		rng, name := rand.New(rand.NewPCG(j.seed, uint64(100+k))), ""
 		if k > 0 {
 			name = fmt.Sprint("fold", k+1)
 		}
-		folds[k], errs[k] = j.fold(name, trainX, trainY, testX, testY)
+		folds[k], errs[k] = j.fold(name, trainX, trainY, testX.Thin(mostHeldOut, rng), testY.Thin(mostHeldOut, rng))
 	})
 	return folds, errors.Join(errs...)
 }

@@ -25,6 +25,8 @@ type Leaderboard struct {
 	Selected string `json:"selected"`
 	// Candidates run from best to worst; those that could not win come last.
 	Candidates []Candidate `json:"candidates"`
+	// Verdict is nil in the result of [Score].
+	Verdict *Verdict `json:"verdict,omitempty"`
 	// Delta is the paper's regulariser, or zero for the default one.
 	Delta float64 `json:"delta,omitempty"`
 	// Folds is the number of splits scored, or zero if the user supplied the held-out samples.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/potential"
@@ -35,6 +36,11 @@ type Options struct {
 	// Tolerance is the L1 error allowed in Sinkhorn's marginals, under 1. Zero means 1e-4.
 	Tolerance float64
 
+	// Curvature, if known, adds the paper's finite-sample bound to the verdict.
+	Curvature *Curvature
+
+	// Budget, if positive, limits the time. The best map found within it is returned, so results then depend on the machine.
+	Budget time.Duration
 	// Seed fixes the split and every other random choice.
 	Seed uint64
 	// Workdir, unless empty, keeps each fitted candidate as a model file, from which a rerun resumes.
@@ -47,6 +53,16 @@ type Options struct {
 type Custom struct {
 	Name      string
 	Potential potential.Potential
+}
+
+// PaperOptions returns the grids, training and criterion of Vacher and Vialard (2022): 5 Sinkhorn, 11 SSNB and 48 network candidates.
+// The grids suit data of about the unit cube's scale.
+func PaperOptions() Options {
+	return Options{Delta: 1e-3, Tolerance: 1e-5, Folds: 1, Candidates: []string{
+		"sinkhorn:eps=0.5,0.1,0.05,0.01,0.005",
+		"ssnb:l=0.2,0.5,0.7,0.9:L=0.3,0.5,0.7,0.9,1.3:interpolant=smallest",
+		"icnn:recipe=paper:width=64,128,256:negativity=0,0.001,0.01,0.1:moments=0,0.001,0.01,0.1",
+	}}
 }
 
 const maxFolds = 100
@@ -62,6 +78,10 @@ func (o *Options) check(dim int) error {
 	switch {
 	case !(o.Tolerance >= 0 && o.Tolerance < 1):
 		return fmt.Errorf("the tolerance must lie between 0 and 1, not %v", o.Tolerance)
+	case o.Budget < 0:
+		return errors.New("the budget must be positive")
+	case o.Curvature != nil && !(o.Curvature.Least > 0 && o.Curvature.Least <= o.Curvature.Greatest && o.Curvature.Greatest <= MaxMagnitude):
+		return errors.New("the bound needs curvatures with 0 < γ ≤ M")
 	case o.Folds < 0 || o.Folds > maxFolds:
 		return fmt.Errorf("the number of folds must be from 1 to %d, not %d", maxFolds, o.Folds)
 	case o.PCA < 0 || o.PCA > dim:
@@ -98,10 +118,8 @@ func (o *Options) specs() ([]contest.Spec, error) {
 	return specs, nil
 }
 
-func (o *Options) progress(stage string) func(done, total int) {
-	return func(done, total int) {
-		if o.Progress != nil {
-			o.Progress(stage, done, total)
-		}
+func (o *Options) progress(stage string, done, total int) {
+	if o.Progress != nil {
+		o.Progress(stage, done, total)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/internal/prepare"
 	"brenier.example/brenier/potential"
+	"brenier.example/brenier/stack"
 )
 
 // ScoreOptions control [Score]. The zero value is the recommended default.
@@ -48,7 +49,8 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(models, func(m *Model) bool { return !m.sharesRows(first) }) {
+	sameRows := !slices.ContainsFunc(models, func(m *Model) bool { return !m.sharesRows(first) })
+	if sameRows {
 		data.Gaussian = first.gaussian
 	}
 	round := &contest.Round{Folds: []contest.Fold{{Train: data, Test: a.criterion(data.Source, data.Target, data.Gaussian)}}}
@@ -62,6 +64,9 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 		}
 		round.Entries = contest.Add(round.Entries, &contest.Entry{ID: name, Family: fitted{name: m.Family, f: f}})
 		round.Entries[i].Note = m.Unconverged
+		if sameRows && m.Family == (contest.Stack{}).Name() {
+			round.Entries[i].GaussianShare = stack.LeastGaussian
+		}
 	}
 	for i, m := range models {
 		round.Entries[i].Params = m.Params

@@ -48,7 +48,7 @@ func (w *workdir) fingerprint(e *contest.Entry, data *family.Data) string {
 		}
 		sum, _ = w.hashes.LoadOrStore(data, hash.Sum(nil))
 	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, fitRevision, sum, data.Seed, w.job.columns, e.Family.Name(), e.Params)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendln(nil, fitRevision, sum, data.Seed, data.Final, w.job.columns, e.Family.Name(), e.Params)))
 }
 
 func (w *workdir) Load(e *contest.Entry, fold contest.Fold) (family.Result, bool) {

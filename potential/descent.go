@@ -169,7 +169,7 @@ func (s *search) aimByNewton(hessian []float64) bool {
 		return false
 	}
 	floats.ScaleTo(s.direction, -1, s.residual)
-	linalg.CholeskySolve(hessian, s.direction)
+	linalg.CholeskySolve(hessian, len(s.direction), s.direction)
 	s.length = min(1, s.radius/norm(s.direction))
 	return true
 }

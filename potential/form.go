@@ -1,6 +1,8 @@
 package potential
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/kernel"
@@ -106,4 +108,23 @@ func restoreForm(r *Reader, dim int) *Form {
 		return DenseForm(core, inverse).Embed(basis, rest)
 	}
 	return DenseForm(core, inverse)
+}
+
+// Spectrum estimates the least and greatest eigenvalues, by power iteration on the inverse and on the matrix.
+func (a *Form) Spectrum() (least, greatest float64) { return 1 / a.inverse.norm(), a.norm() }
+
+func (a *Form) norm() float64 {
+	if a.core.Rows == 0 {
+		return a.rest
+	}
+	v, length := sample.NewMatrix(1, max(a.core.Cols, a.basis.Cols)), 0.0
+	for k := range v.Data {
+		v.Data[k] = math.Sin(float64(k + 1))
+	}
+	for range 60 {
+		a.Apply(v, v)
+		length = floats.Norm(v.Data, 2)
+		floats.Scale(1/length, v.Data)
+	}
+	return length
 }

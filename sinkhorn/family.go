@@ -8,7 +8,7 @@ import (
 	"brenier.example/brenier/potential"
 )
 
-// Family is the "sinkhorn" family. Its one setting is eps.
+// Family is the "sinkhorn" family. Its settings are eps, and the most points a side to fit on.
 type Family struct{}
 
 // The derived grid doubles from rung to rung, in units of the product of the samples' deviations.
@@ -17,11 +17,14 @@ const (
 	lowestRung, highestRung = 1e-4, 100.0
 )
 
+// derivedPoints bounds the cost of a grid that the user did not spell out, which grows with the square of the size.
+const derivedPoints = 20_000
+
 // Name implements [family.Family].
 func (Family) Name() string { return "sinkhorn" }
 
 // Keys implements [family.Family].
-func (Family) Keys() []family.Key { return []family.Key{{Name: "eps"}} }
+func (Family) Keys() []family.Key { return []family.Key{{Name: "eps"}, {Name: "points", Max: 1 << 30}} }
 
 // Rung implements [family.Ladder].
 func (Family) Rung() string { return "eps" }
@@ -30,12 +33,15 @@ func unit(data *family.Data) float64 { return data.SourceUnit * data.TargetUnit 
 
 // Grid implements [family.Family].
 func (Family) Grid(given family.Params, data *family.Data) []family.Params {
-	if len(given) > 0 {
+	if given.Number("eps") > 0 {
 		return []family.Params{given}
+	}
+	if max(data.Source.Rows, data.Target.Rows) > derivedPoints {
+		given = given.Over(family.Params{"points": float64(derivedPoints)})
 	}
 	var grid []family.Params
 	for eps := firstRung; eps >= lastRung; eps /= 2 {
-		grid = append(grid, family.Params{"eps": eps * unit(data)})
+		grid = append(grid, family.Params{"eps": eps * unit(data)}.Over(given))
 	}
 	return grid
 }
@@ -49,18 +55,19 @@ func (Family) Beyond(edge family.Params, above bool, data *family.Data) family.P
 	if eps < lowestRung*unit(data) || eps > highestRung*unit(data) {
 		return nil
 	}
-	return family.Params{"eps": eps}
+	return family.Params{"eps": eps}.Over(edge)
 }
 
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, neighbour potential.Potential) (family.Result, error) {
 	settings := Settings{Eps: params.Number("eps") / unit(data), Tolerance: data.Tolerance, Guide: data.Gaussian}
 	settings.Neighbour, _ = neighbour.(*Potential)
-	fit, err := Fit(ctx, data.Source, data.Target, settings)
+	source, target, note := data.Thin(int(params.Number("points")))
+	fit, err := Fit(ctx, source, target, settings)
 	if err != nil {
 		return family.Result{}, err
 	}
-	result := family.Result{Potential: fit.Potential}
+	result := family.Result{Potential: fit.Potential, Note: note}
 	if !fit.Converged {
 		result.Unconverged = fmt.Sprintf("the marginal error stalled at %.2g after %d passes", fit.MarginalError, fit.Passes)
 	}

@@ -77,14 +77,14 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 			p.precise = tolerance < preciseUnder
 			return Result{p, reached, reached <= tolerance, solver.passes}, nil
 		}
-		dual = p.dual(target.Weights)
+		dual = p.Dual(target.Weights)
 	}
 }
 
 // start returns an estimate of the dual, the conjugate potential at the targets, and an ε that it suits.
 func (s Settings) start(ctx context.Context, target sample.Set, scale float64) (eps float64, dual []float64, err error) {
 	if n := s.Neighbour; n != nil && slices.Equal(n.targets.Data, target.Data) {
-		return n.eps, n.dual(target.Weights), nil
+		return n.eps, n.Dual(target.Weights), nil
 	}
 	guide := s.Guide
 	if guide == nil {
@@ -95,7 +95,8 @@ func (s Settings) start(ctx context.Context, target sample.Set, scale float64) (
 	return scale, dual, err
 }
 
-func (p *Potential) dual(weights []float64) []float64 {
+// Dual returns the entropic conjugate of the potential at its targets, given their weights.
+func (p *Potential) Dual(weights []float64) []float64 {
 	dual := make([]float64, len(p.bias))
 	for j, h := range p.bias {
 		dual[j] = p.eps * (math.Log(weights[j]) - h)

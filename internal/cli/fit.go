@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +18,8 @@ type fitFlags struct {
 	sampleFlags
 	options                        brenier.Options
 	output, testSource, testTarget string
-	device                         string
+	device, preset, budget         string
+	bound                          []float64
 	json                           bool
 }
 
@@ -39,6 +42,8 @@ func fitCommand() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", "map.safetensors", "the model `file` to write")
 	flags.StringArrayVar(&o.Candidates, "candidate", nil, "a `spec` to compete, family[:key=v1,v2]...; repeatable (default every family)")
+	flags.StringVar(&f.preset, "preset", "", "paper: the paper's grids, training and criterion")
+	flags.StringVar(&f.budget, "budget", "", "return the best map found within this `time`, such as 30, 90s or 5m")
 	flags.StringVar(&f.testSource, "test-source", "", "held-out source `file`; with test files nothing is split or refitted")
 	flags.StringVar(&f.testTarget, "test-target", "", "held-out target `file`")
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
@@ -48,6 +53,7 @@ func fitCommand() *cobra.Command {
 	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
 	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
 	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
+	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the split and of every other random choice")
 	flags.StringVar(&o.Workdir, "workdir", "", "keep each candidate in this `folder`; a rerun resumes from it")
 	flags.StringVar(&f.device, "device", "auto", "auto or cpu")
@@ -65,7 +71,43 @@ func requirePositive(c *cobra.Command, names ...string) error {
 	return nil
 }
 
+// complete fills in the options that have a syntax of their own.
+func (f *fitFlags) complete() error {
+	o := &f.options
+	o.KeepOutliers = f.keepOutliers
+	if f.budget != "" {
+		var err error
+		if o.Budget, err = time.ParseDuration(f.budget); err != nil {
+			o.Budget, err = time.ParseDuration(f.budget + "s")
+		}
+		if err != nil || o.Budget <= 0 {
+			return fmt.Errorf("--budget takes a positive time such as 30, 90s or 5m, not %q", f.budget)
+		}
+	}
+	if len(f.bound) == 2 {
+		o.Curvature = &brenier.Curvature{Least: f.bound[0], Greatest: f.bound[1]}
+	} else if f.bound != nil {
+		return errors.New("--bound takes the least and greatest curvature, such as 0.5,2")
+	}
+	switch f.preset {
+	case "":
+	case "paper":
+		paper := brenier.PaperOptions()
+		if o.Candidates == nil {
+			o.Candidates = paper.Candidates
+		}
+		o.Delta, o.Tolerance, o.Folds = cmp.Or(o.Delta, paper.Delta), cmp.Or(o.Tolerance, paper.Tolerance), cmp.Or(o.Folds, paper.Folds)
+	default:
+		return fmt.Errorf("there is no preset %q; the only one is paper", f.preset)
+	}
+	return nil
+}
+
 func (f *fitFlags) run(ctx context.Context, names []string) error {
+	started := time.Now()
+	if err := f.complete(); err != nil {
+		return err
+	}
 	switch {
 	case f.device != "auto" && f.device != "cpu":
 		return fmt.Errorf("there is no device %q: this build runs on the CPU; use --device cpu", f.device)
@@ -86,7 +128,9 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	if len(samples) > 2 {
 		f.options.TestSource, f.options.TestTarget = &samples[2], &samples[3]
 	}
-	f.options.KeepOutliers = f.keepOutliers
+	if f.options.Budget > 0 { // reading counts too
+		f.options.Budget = max(1, f.options.Budget-time.Since(started))
+	}
 	model, err := fitWithProgress(ctx, samples[0], samples[1], f.options)
 	if err != nil {
 		return showFailure(err, f.json)

@@ -97,7 +97,28 @@ func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
 	for _, note := range board.Notes {
 		text += note + "\n"
 	}
+	if board.Verdict != nil {
+		text += "\n" + formatVerdict(board.Verdict)
+	}
 	return text
+}
+
+func formatVerdict(v *brenier.Verdict) string {
+	estimate := func(e brenier.Estimate) string { return fmt.Sprintf("%.4g ± %.2g", e.Value, e.Stderr) }
+	match := "no difference detected"
+	if v.Distance > v.NoiseFloor {
+		match = "they still differ"
+	}
+	rows := [][]string{
+		{"gain over the Gaussian map", estimate(v.GainOverGaussian)},
+		{"gain over a shift and scale", estimate(v.GainOverIsotropic)},
+		{"squared distance W2², from below", estimate(v.W2Squared)},
+		{"moved source against target", fmt.Sprintf("MMD %.3g, noise floor %.3g: %s", v.Distance, v.NoiseFloor, match)},
+	}
+	if b := v.Bound; b != nil {
+		rows = append(rows, []string{"error bound", fmt.Sprintf("%.3g × the best candidate's error + %.3g, with probability %.0f%%", b.Factor, b.Additive, 100*b.Confidence)})
+	}
+	return align(rows)
 }
 
 // align lays rows out as a table.

@@ -38,12 +38,18 @@ type Entry struct {
 	Params family.Params
 	// Pinned marks a candidate whose settings the user gave: it is always fitted and scored in full.
 	Pinned bool
+	// Hidden marks a candidate that is there only for the stack to use.
+	Hidden bool
+	// GaussianShare, if positive, is a weight that the potential already gives the fold's Gaussian. It is then scored as it is.
+	GaussianShare float64
 
 	Status       Status
 	Reason, Note string
 	// Fits and Scores have an element for each fold once the entry is scored.
 	Fits   []potential.Potential
 	Scores []semidual.Score
+	// Members are a stack's parts, the Gaussian first.
+	Members []Member
 }
 
 // Scored reports whether the entry has a value of J.
@@ -100,7 +106,7 @@ func Enter(specs []Spec, data *family.Data) ([]*Entry, error) {
 			}
 		}
 		if !found {
-			return nil, fmt.Errorf("candidate %q: no combination of these values is valid (a lower bound must be under its upper bound)", spec.Text)
+			return nil, fmt.Errorf("candidate %q: no combination of these values is valid; ssnb needs l < L, and the settings of icnn must suit its recipe", spec.Text)
 		}
 	}
 	return entries, nil
@@ -109,7 +115,7 @@ func Enter(specs []Spec, data *family.Data) ([]*Entry, error) {
 // Add appends e unless it is there already, and keeps IDs distinct.
 func Add(entries []*Entry, e *Entry) []*Entry {
 	for _, other := range entries {
-		if other.Family.Name() == e.Family.Name() && len(e.Params)+len(other.Params) > 0 && maps.Equal(other.Params, e.Params) {
+		if other.Family.Name() == e.Family.Name() && (len(e.Params) > 0 || e.IsStack()) && maps.Equal(other.Params, e.Params) {
 			other.Pinned = other.Pinned || e.Pinned
 			return entries
 		}

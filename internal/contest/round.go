@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/parallel"
@@ -28,6 +29,8 @@ type Round struct {
 	Entries []*Entry
 	// Store may be nil.
 	Store Store
+	// Deadline, unless zero, is when the entries still unfinished are skipped.
+	Deadline time.Time
 	// Progress, unless nil, is told of each finished fit. Calls do not overlap.
 	Progress func(done, total int)
 
@@ -44,21 +47,65 @@ type outcome struct {
 }
 
 // Run fits and scores every entry, and lengthens each derived ladder for as long as its best rung is at an end.
-// A candidate's failure is recorded in its entry. Once ctx ends the rest are skipped. Only the store's errors are returned.
+// A candidate's failure is recorded in its entry. The stack comes last. Only the store's errors are returned.
 func (r *Round) Run(ctx context.Context) error {
-	chains := r.chains()
-	r.play(ctx, chains, nil)
+	const stackShare = 5 // the others stop this fraction of the time early, for the stack's sake
+	deadline, at := r.Deadline, slices.IndexFunc(r.Entries, (*Entry).IsStack)
+	if at >= 0 && !deadline.IsZero() {
+		deadline = deadline.Add(-time.Until(deadline) / stackShare)
+	}
+	timed, cancel := until(ctx, deadline)
+	defer cancel()
+	var instant, chains [][]*Entry
+	for _, chain := range r.chains() {
+		if chain[0].instant() {
+			instant = append(instant, chain)
+		} else {
+			chains = append(chains, chain)
+		}
+	}
+	r.play(ctx, instant, nil)
+	r.play(timed, chains, nil)
 	for _, chain := range chains {
-		for ctx.Err() == nil {
+		for timed.Err() == nil {
 			edge, next := r.beyond(chain)
 			if next == nil {
 				break
 			}
-			r.play(ctx, [][]*Entry{{next}}, edge)
+			r.play(timed, [][]*Entry{{next}}, edge)
 			chain = sortRungs(append(chain, next))
 		}
 	}
+	if at >= 0 {
+		timed, cancel := until(ctx, r.Deadline)
+		defer cancel()
+		r.playStack(timed, r.Entries[at])
+	}
 	return r.storeErr
+}
+
+func until(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+	if deadline.IsZero() {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline)
+}
+
+// FitAll fits entries to one fold's training rows without scoring them. It returns each one's result and error, and the store's error.
+func (r *Round) FitAll(ctx context.Context, entries []*Entry, fold Fold) ([]family.Result, []error, error) {
+	timed, cancel := until(ctx, r.Deadline)
+	defer cancel()
+	results, errs := make([]family.Result, len(entries)), make([]error, len(entries))
+	r.advance(0, len(entries), nil)
+	parallel.For(len(entries), func(k int) {
+		limit := timed
+		if entries[k].instant() {
+			limit = ctx
+		}
+		results[k], errs[k] = r.fit(limit, entries[k], fold, nil)
+		r.advance(1, 0, nil)
+	})
+	return results, errs, r.storeErr
 }
 
 // chains groups the entries into sequences that must run in order: one for each ladder, and one for each other entry.
@@ -68,7 +115,7 @@ func (r *Round) chains() [][]*Entry {
 		at := slices.IndexFunc(chains, func(chain []*Entry) bool { return chain[0].Family.Name() == e.Family.Name() })
 		if _, ladder := e.Family.(family.Ladder); ladder && at >= 0 {
 			chains[at] = sortRungs(append(chains[at], e))
-		} else {
+		} else if !e.IsStack() {
 			chains = append(chains, []*Entry{e})
 		}
 	}
@@ -93,7 +140,7 @@ func (r *Round) beyond(chain []*Entry) (edge, next *Entry) {
 			continue
 		}
 		if params := ladder.Beyond(edge.Params, above, r.Folds[0].Train); params != nil {
-			next = &Entry{ID: identify(edge.Family, params, nil), Family: edge.Family, Params: params}
+			next = &Entry{ID: identify(edge.Family, params, nil), Family: edge.Family, Params: params, Hidden: edge.Hidden}
 			r.Entries = Add(r.Entries, next)
 			return edge, next
 		}
@@ -138,14 +185,19 @@ func (r *Round) advance(done, total int, storeErr error) {
 }
 
 func (r *Round) attempt(ctx context.Context, e *Entry, fold Fold, neighbour potential.Potential, start sample.Matrix) (o outcome) {
-	if o.Result, o.err = r.Fit(ctx, e, fold, neighbour); o.err == nil {
+	if o.Result, o.err = r.fit(ctx, e, fold, neighbour); o.err != nil {
+		return o
+	}
+	if e.GaussianShare > 0 {
+		o.score, o.err = fold.Test.ScoreAsIs(ctx, o.Potential, e.GaussianShare, start)
+	} else {
 		o.score, o.err = fold.Test.Score(ctx, o.Potential, start)
 	}
 	return o
 }
 
-// Fit fits one entry to one fold's training rows, or takes it from the store. A panic in the family becomes an error.
-func (r *Round) Fit(ctx context.Context, e *Entry, fold Fold, neighbour potential.Potential) (result family.Result, err error) {
+// fit fits one entry to one fold's training rows, or takes it from the store. A panic in the family becomes an error.
+func (r *Round) fit(ctx context.Context, e *Entry, fold Fold, neighbour potential.Potential) (result family.Result, err error) {
 	if ctx.Err() != nil {
 		return result, ctx.Err()
 	}

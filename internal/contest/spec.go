@@ -84,7 +84,11 @@ func identify(f family.Family, params, given family.Params) string {
 		case string:
 			id += "-" + value
 		case float64:
-			if _, exact := given[key.Name]; !exact && key.Max == 0 {
+			_, exact := given[key.Name]
+			if !exact && key.Max > 0 {
+				continue // a size that the family chose is not worth a longer name
+			}
+			if !exact {
 				value, _ = strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
 			}
 			id += "-" + key.Name + strings.ReplaceAll(strconv.FormatFloat(value, 'g', -1, 64), "+", "")

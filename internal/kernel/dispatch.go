@@ -8,12 +8,14 @@ type Float interface{ float32 | float64 }
 // routines is one implementation of every operation. The portable twins document the arguments.
 type routines[T Float] struct {
 	product     func(c, a, b, start []T, rows, cols, depth, cStride, aStride, aStep, bStride, startStride int)
+	exchange    func(c, a, b, bias, masses, squares, factors, totals []T, rows, cols, depth, cStride, aStride, aStep, bStride int)
 	combine     func(sum, factors []T, rows []int32, b []T, bStride int)
 	max         func(row []T) T
+	dot         func(a, b []T) T
 	above       func(mask []uint64, row []T, threshold T)
 	exp2        func(dst, src []T, shift T) T
 	multiplyAdd func(dst, a, b, c []T)
-	adam        func(weights, gradient, mean, square, lowest []T, meanRate, squareRate, step, keep, epsilon T)
+	adam        func(weights, gradient, mean, square, lowest, rates []T, meanRate, squareRate, step, epsilon, penalty, leeway T)
 	softplus    func(value, slope, input []T)
 }
 

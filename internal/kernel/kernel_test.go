@@ -118,6 +118,11 @@ func testRows[T Float](t *testing.T, rng *rand.Rand) {
 			near(t, "Softplus", out[j], math.Log1p(math.Exp(float64(v))), 1+math.Abs(float64(v)))
 			near(t, "the slope of Softplus", slope[j], 1/(1+math.Exp(-float64(v))), 1)
 		}
+		wantDot := 0.0
+		for j, v := range row {
+			wantDot += float64(v) * float64(slope[j])
+		}
+		near(t, "Dot", Dot(row, slope), wantDot, 8*float64(n))
 		Multiply(out, row, slope)
 		MultiplyAdd(out, row, row, out)
 		for j, v := range row {
@@ -133,12 +138,19 @@ func TestAdam(t *testing.T) { everywhere(t, testAdam[float32], testAdam[float64]
 
 func testAdam[T Float](t *testing.T, rng *rand.Rand) {
 	const n = 48
-	weights, gradient, lowest := guarded[T](t, rng, n), guarded[T](t, rng, n), guarded[T](t, rng, n)
-	before, mean, square := slices.Clone(weights), NewRow[T](n), NewRow[T](n)
-	Adam(weights, gradient, mean, square, lowest, AdamStep{MeanRate: 0.5, SquareRate: 0.0625, Step: 0.125, Keep: 0.75, Epsilon: 0.25})
-	for j, g := range gradient {
-		want := 0.75*float64(before[j]) - 0.125*0.5*float64(g)/(0.25*math.Abs(float64(g))+0.25)
-		near(t, "Adam", weights[j], max(want, float64(lowest[j])), 4)
+	for _, penalty := range []float64{0, 2} {
+		weights, gradient, lowest := guarded[T](t, rng, n), guarded[T](t, rng, n), guarded[T](t, rng, n)
+		rates := guarded[T](t, rng, n)
+		before, mean, square := slices.Clone(weights), NewRow[T](n), NewRow[T](n)
+		Adam(weights, gradient, mean, square, lowest, rates, AdamStep{MeanRate: 0.5, SquareRate: 0.0625, Step: 0.125, Epsilon: 0.25, Penalty: penalty})
+		for j := range gradient {
+			g := float64(gradient[j]) - penalty*float64(max(0, lowest[j]-before[j]))
+			want := float64(before[j]) - 0.125*float64(rates[j])*0.5*g/(0.25*math.Abs(g)+0.25)
+			if penalty == 0 {
+				want = max(want, float64(lowest[j]))
+			}
+			near(t, "Adam", weights[j], want, 4)
+		}
 	}
 }
 

@@ -4,7 +4,7 @@ import "math"
 
 func portable[T Float]() routines[T] {
 	return routines[T]{
-		productPortable[T], combinePortable[T], maxPortable[T], abovePortable[T], exp2Portable[T],
+		productPortable[T], exchangePortable[T], combinePortable[T], maxPortable[T], dotPortable[T], abovePortable[T], exp2Portable[T],
 		multiplyAddPortable[T], adamPortable[T], softplusPortable[T],
 	}
 }
@@ -26,6 +26,23 @@ func productPortable[T Float](c, a, b, start []T, rows, cols, depth, cStride, aS
 	}
 }
 
+// exchangePortable first adds the old rows of c to masses, and their squares to squares unless that is empty,
+// each times its factor. It then sets row i of c to 2^(a·b + bias − shift) and adds its sum to line i of totals.
+// factors holds TileRows shifts, then as many factors for the masses, then for the squares; those of absent rows must be zero.
+func exchangePortable[T Float](c, a, b, bias, masses, squares, factors, totals []T, rows, cols, depth, cStride, aStride, aStep, bStride int) {
+	for i := range rows {
+		row := c[i*cStride:][:cols]
+		for j, v := range row {
+			masses[j] += factors[TileRows+i] * v
+		}
+		for j := 0; len(squares) > 0 && j < cols; j++ {
+			squares[j] += factors[2*TileRows+i] * (row[j]*row[j] + 1e-30) // a bare square could be subnormal, and slow
+		}
+		productPortable(row, a[i*aStride:], b, bias, 1, cols, depth, 0, 0, aStep, bStride, 0)
+		totals[i*Padded[T](1)] += exp2Portable(row, row, factors[i])
+	}
+}
+
 // combinePortable adds factors[k] times row rows[k] of b to sum, for at least one row.
 func combinePortable[T Float](sum, factors []T, rows []int32, b []T, bStride int) {
 	for k, row := range rows {
@@ -44,6 +61,14 @@ func maxPortable[T Float](row []T) T {
 		}
 	}
 	return best
+}
+
+func dotPortable[T Float](a, b []T) T {
+	var sum T
+	for j, v := range a {
+		sum += v * b[j]
+	}
+	return sum
 }
 
 // abovePortable sets bit j of a mask of zeros where row[j] > threshold.
@@ -96,12 +121,13 @@ func multiplyAddPortable[T Float](dst, a, b, c []T) {
 	}
 }
 
-func adamPortable[T Float](weights, gradient, mean, square, lowest []T, meanRate, squareRate, step, keep, epsilon T) {
+func adamPortable[T Float](weights, gradient, mean, square, lowest, rates []T, meanRate, squareRate, step, epsilon, penalty, leeway T) {
 	for j, g := range gradient[:len(weights)] {
 		g += 1e-18 // a gradient that stays at zero would let the averages decay into subnormals
+		g -= penalty * max(lowest[j]-weights[j], 0)
 		mean[j] += meanRate * (g - mean[j])
 		square[j] += squareRate * (g*g - square[j])
-		weights[j] = max(keep*weights[j]-step*mean[j]/(T(math.Sqrt(float64(square[j])))+epsilon), lowest[j])
+		weights[j] = max(weights[j]-step*rates[j]*mean[j]/(T(math.Sqrt(float64(square[j])))+epsilon), lowest[j]-leeway)
 	}
 }
 

@@ -89,4 +89,6 @@ func Combine[T Float](sum, factors []T, rows []int32, b Mat[T]) {
 var firstRow = []int32{0}
 
 // AddScaled adds factor[0]·row to sum. The factor comes in a slice so that it need not be allocated.
-func AddScaled[T Float](sum, factor, row []T) { Combine(sum, factor, firstRow, View(1, len(row), row)) }
+func AddScaled[T Float](sum, factor, row []T) {
+	active[T]().combine(sum[:len(row)], factor[:1], firstRow, row, 0)
+}

@@ -6,9 +6,13 @@ package kernel
 
 func productAVX512F32(c []float32, a []float32, b []float32, start []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 
+func exchangeAVX512F32(c []float32, a []float32, b []float32, bias []float32, masses []float32, squares []float32, factors []float32, totals []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int)
+
 func combineAVX512F32(sum []float32, factors []float32, rows []int32, b []float32, bStride int)
 
 func maxAVX512F32(row []float32) float32
+
+func dotAVX512F32(a []float32, b []float32) float32
 
 func aboveAVX512F32(mask []uint64, row []float32, threshold float32)
 
@@ -16,15 +20,19 @@ func exp2AVX512F32(dst []float32, src []float32, shift float32) float32
 
 func multiplyAddAVX512F32(dst []float32, a []float32, b []float32, c []float32)
 
-func adamAVX512F32(weights []float32, gradient []float32, mean []float32, square []float32, lowest []float32, meanRate float32, squareRate float32, step float32, keep float32, epsilon float32)
+func adamAVX512F32(weights []float32, gradient []float32, mean []float32, square []float32, lowest []float32, rates []float32, meanRate float32, squareRate float32, step float32, epsilon float32, penalty float32, leeway float32)
 
 func softplusAVX512F32(value []float32, slope []float32, input []float32)
 
 func productAVX512F64(c []float64, a []float64, b []float64, start []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 
+func exchangeAVX512F64(c []float64, a []float64, b []float64, bias []float64, masses []float64, squares []float64, factors []float64, totals []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int)
+
 func combineAVX512F64(sum []float64, factors []float64, rows []int32, b []float64, bStride int)
 
 func maxAVX512F64(row []float64) float64
+
+func dotAVX512F64(a []float64, b []float64) float64
 
 func aboveAVX512F64(mask []uint64, row []float64, threshold float64)
 
@@ -32,13 +40,17 @@ func exp2AVX512F64(dst []float64, src []float64, shift float64) float64
 
 func multiplyAddAVX512F64(dst []float64, a []float64, b []float64, c []float64)
 
-func adamAVX512F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, meanRate float64, squareRate float64, step float64, keep float64, epsilon float64)
+func adamAVX512F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, rates []float64, meanRate float64, squareRate float64, step float64, epsilon float64, penalty float64, leeway float64)
 
 func productAVX2F32(c []float32, a []float32, b []float32, start []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
+
+func exchangeAVX2F32(c []float32, a []float32, b []float32, bias []float32, masses []float32, squares []float32, factors []float32, totals []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int)
 
 func combineAVX2F32(sum []float32, factors []float32, rows []int32, b []float32, bStride int)
 
 func maxAVX2F32(row []float32) float32
+
+func dotAVX2F32(a []float32, b []float32) float32
 
 func aboveAVX2F32(mask []uint64, row []float32, threshold float32)
 
@@ -46,15 +58,19 @@ func exp2AVX2F32(dst []float32, src []float32, shift float32) float32
 
 func multiplyAddAVX2F32(dst []float32, a []float32, b []float32, c []float32)
 
-func adamAVX2F32(weights []float32, gradient []float32, mean []float32, square []float32, lowest []float32, meanRate float32, squareRate float32, step float32, keep float32, epsilon float32)
+func adamAVX2F32(weights []float32, gradient []float32, mean []float32, square []float32, lowest []float32, rates []float32, meanRate float32, squareRate float32, step float32, epsilon float32, penalty float32, leeway float32)
 
 func softplusAVX2F32(value []float32, slope []float32, input []float32)
 
 func productAVX2F64(c []float64, a []float64, b []float64, start []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 
+func exchangeAVX2F64(c []float64, a []float64, b []float64, bias []float64, masses []float64, squares []float64, factors []float64, totals []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int)
+
 func combineAVX2F64(sum []float64, factors []float64, rows []int32, b []float64, bStride int)
 
 func maxAVX2F64(row []float64) float64
+
+func dotAVX2F64(a []float64, b []float64) float64
 
 func aboveAVX2F64(mask []uint64, row []float64, threshold float64)
 
@@ -62,4 +78,4 @@ func exp2AVX2F64(dst []float64, src []float64, shift float64) float64
 
 func multiplyAddAVX2F64(dst []float64, a []float64, b []float64, c []float64)
 
-func adamAVX2F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, meanRate float64, squareRate float64, step float64, keep float64, epsilon float64)
+func adamAVX2F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, rates []float64, meanRate float64, squareRate float64, step float64, epsilon float64, penalty float64, leeway float64)

@@ -17,6 +17,9 @@ func NewBias[T Float](n int) []T {
 // Max returns the largest entry of a row that is not empty.
 func Max[T Float](row []T) T { return active[T]().max(row) }
 
+// Dot returns the dot product of two rows.
+func Dot[T Float](a, b []T) T { return active[T]().dot(a, b[:len(a)]) }
+
 // Exp2 sets dst = 2^(src − shift) and returns its sum. shift must be at least the largest entry.
 // Results below 2⁻⁸⁰ (float32) or 2⁻⁸⁰⁰ (float64) are raised to that. dst may be src.
 func Exp2[T Float](dst, src []T, shift T) T { return active[T]().exp2(dst[:len(src)], src, shift) }
@@ -70,13 +73,16 @@ func Softplus[T Float](value, slope, input []T) {
 type AdamStep struct {
 	MeanRate, SquareRate float64 // 1−β₁ and 1−β₂
 	Step                 float64 // the learning rate, bias correction included
-	Keep                 float64 // the factor of weight decay; 1 for none
 	Epsilon              float64 // added to the root of the mean square
+	Penalty              float64 // if positive, weights may fall below their bounds, at this cost for half the squared shortfall
 }
 
-// Adam updates the moving averages mean and square from gradient, moves weights, and raises them to lowest.
-func Adam[T Float](weights, gradient, mean, square, lowest []T, s AdamStep) {
-	n := len(weights)
-	active[T]().adam(weights, gradient[:n], mean[:n], square[:n], lowest[:n],
-		T(s.MeanRate), T(s.SquareRate), T(s.Step), T(s.Keep), T(s.Epsilon))
+// Adam updates the moving averages mean and square from gradient, moves each weight at its own multiple of the step, and raises it to lowest.
+func Adam[T Float](weights, gradient, mean, square, lowest, rates []T, s AdamStep) {
+	n, leeway := len(weights), T(0)
+	if s.Penalty > 0 {
+		leeway = -Absent
+	}
+	active[T]().adam(weights, gradient[:n], mean[:n], square[:n], lowest[:n], rates[:n],
+		T(s.MeanRate), T(s.SquareRate), T(s.Step), T(s.Epsilon), T(s.Penalty), leeway)
 }

@@ -70,7 +70,7 @@ func deal(c Cloud, parts int, ofGroup map[string]int, rng *rand.Rand) Partition 
 		switch {
 		case c.Groups != nil:
 			p.part[i] = ofGroup[c.Groups[i]]
-		case c.Draws[i] > 1:
+		case c.Draws != nil && c.Draws[i] > 1:
 			p.part[i] = shared
 		default:
 			p.part[i] = dealt % parts

@@ -14,37 +14,33 @@ import (
 // Coupling spreads the weight of each source point over a support by the softmax of its logits.
 type Coupling[T kernel.Float] struct {
 	support *Support[T]
+	// The source is padded to whole tiles by rows without weight.
 	weights []float64
 	scaled  kernel.Mat[T]
+	// bias is that of the last pass, and logSums has each row's log-sum-exp under it, in bits.
 	bias    []T
-	floor   []T // added to squares, which would otherwise be subnormal and slow
+	logSums []float64
 	// Rows are cut into strips by the problem's size alone, and the strips summed in order, so results repeat exactly.
 	stripRows       int
 	masses, squares kernel.Mat[T]
-	logSums         []float64
 }
-
-var tileOrder = func() (order [4 * kernel.TileRows]int32) {
-	for i := range order {
-		order[i] = int32(i)
-	}
-	return order
-}()
 
 // NewCoupling prepares the logits scale·x·y.
 func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale float64) *Coupling[T] {
-	const pairsPerStrip, maxStrips = 1 << 17, 64
-	c := &Coupling[T]{support: support, weights: source.Weights, bias: kernel.NewBias[T](support.count)}
-	c.scaled = kernel.View(source.Rows, source.Cols, make([]T, len(source.Data)))
-	toBaseTwo(c.scaled.Data, source.Data, scale)
+	const pairsPerStrip, tilesPerStrip, maxStrips = 1 << 17, 24, 64
 	tile := support.tileRows()
-	c.stripRows = (max(pairsPerStrip/support.count, source.Rows/maxStrips)/tile + 1) * tile
-	strips := (source.Rows + c.stripRows - 1) / c.stripRows
-	c.masses, c.squares = kernel.NewMat[T](strips, support.count), kernel.NewMat[T](strips, support.count)
-	c.logSums, c.floor = make([]float64, strips), kernel.NewRow[T](support.count)
-	for j := range c.floor {
-		c.floor[j] = 1e-18
+	tiles := (source.Rows + tile - 1) / tile
+	c := &Coupling[T]{support: support, weights: make([]float64, tiles*tile), bias: kernel.NewBias[T](support.count)}
+	copy(c.weights, source.Weights)
+	c.scaled = kernel.View(tiles*tile, source.Cols, make([]T, tiles*tile*source.Cols))
+	toBaseTwo(c.scaled.Data, source.Data, scale)
+	strips := min(maxStrips, tiles, 1+tiles/tilesPerStrip, 1+source.Rows*support.count/pairsPerStrip)
+	if strips > 1 {
+		strips += strips % 2
 	}
+	c.stripRows = (tiles + strips - 1) / strips * tile
+	strips = (len(c.weights) + c.stripRows - 1) / c.stripRows
+	c.masses, c.squares = kernel.NewMat[T](strips, support.count), kernel.NewMat[T](strips, support.count)
 	return c
 }
 
@@ -53,44 +49,67 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale f
 // Unless nil, squares receives the same sums as mass with each softmax weight squared.
 // The results are meaningless once ctx has ended.
 func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float64) float64 {
-	toBaseTwo(c.bias, bias, 1)
-	n, tile := float64(len(c.weights)), c.support.tileRows()
-	parallel.For(len(c.logSums), func(strip int) {
-		logits, shares := kernel.Borrow[T](tile, c.support.count), kernel.Borrow[T](2, tile)
-		defer logits.Release()
-		defer shares.Release()
-		logSum := 0.0
-		clear(c.masses.Row(strip))
-		if squares != nil {
-			clear(c.squares.Row(strip))
+	// No logit can exceed its row's last log-sum-exp by more than the biases have risen, which spares finding maxima.
+	rise := math.Inf(-1)
+	for j, b := range bias {
+		next := T(b * math.Log2E)
+		if change := float64(next - c.bias[j]); change > rise {
+			rise = change
 		}
-		end := min((strip+1)*c.stripRows, len(c.weights))
-		for lo := strip * c.stripRows; lo < end && ctx.Err() == nil; lo += tile {
-			rows := min(tile, end-lo)
-			c.support.panels.Dots(logits.Slice(0, rows), c.scaled.Slice(lo, lo+rows), c.bias)
-			for i, w := range c.weights[lo : lo+rows] {
-				row := logits.Row(i)
-				top := kernel.Max(row)
-				sum := float64(kernel.Exp2(row, row, top))
-				logSum += w * (float64(top)*math.Ln2 + math.Log(sum))
-				// Shares near 1 keep the products clear of underflow.
-				shares.Row(0)[i], shares.Row(1)[i] = T(n*w/sum), T(n*w/(sum*sum))
-			}
-			kernel.Combine(c.masses.Row(strip), shares.Row(0), tileOrder[:rows], logits.Mat)
-			if squares != nil {
-				for i := range rows {
-					kernel.MultiplyAdd(logits.Row(i), logits.Row(i), logits.Row(i), c.floor)
-				}
-				kernel.Combine(c.squares.Row(strip), shares.Row(1), tileOrder[:rows], logits.Mat)
-			}
-		}
-		c.logSums[strip] = logSum
-	})
-	sumStrips(mass, c.masses, 1/n)
-	if squares != nil {
-		sumStrips(squares, c.squares, 1/n)
+		c.bias[j] = next
 	}
-	return floats.Sum(c.logSums)
+	if c.logSums == nil {
+		c.logSums, rise = make([]float64, len(c.weights)), math.Inf(1)
+	}
+	parallel.For(c.masses.Rows, func(strip int) { c.sweep(ctx, strip, rise, squares != nil) })
+	sumStrips(mass, c.masses, 1/float64(len(c.weights)))
+	if squares != nil {
+		sumStrips(squares, c.squares, 1/float64(len(c.weights)))
+	}
+	return math.Ln2 * floats.Dot(c.weights, c.logSums)
+}
+
+func (c *Coupling[T]) sweep(ctx context.Context, strip int, rise float64, withSquares bool) {
+	// A row whose bound was this many bits too high would lose accuracy, and is done again from its maximum.
+	const slack = 20
+	tile := kernel.Borrow[T](c.support.tileRows(), c.support.count)
+	defer tile.Release()
+	e := kernel.NewExchange(tile.Mat, c.masses.Row(strip), nil)
+	if clear(e.Masses); withSquares {
+		e.Squares = c.squares.Row(strip)
+		clear(e.Squares)
+	}
+	end := min((strip+1)*c.stripRows, len(c.weights))
+	for lo := strip * c.stripRows; lo < end && ctx.Err() == nil; lo += tile.Rows {
+		rows, logSums, bounded := c.scaled.Slice(lo, lo+tile.Rows), c.logSums[lo:lo+tile.Rows], rise < slack
+		if bounded {
+			for i := range logSums {
+				e.SetShift(i, T(logSums[i]+rise))
+			}
+			e.Next(rows, c.support.panels, c.bias)
+			for i := range logSums {
+				bounded = bounded && e.Total(i) > 1.0/(1<<slack) && e.Total(i) < 1<<slack
+			}
+		} else {
+			e.Flush()
+		}
+		if !bounded {
+			c.support.panels.Dots(tile.Mat, rows, c.bias)
+		}
+		for i, w := range c.weights[lo : lo+tile.Rows] {
+			shift, sum := T(logSums[i]+rise), 0.0
+			if bounded {
+				sum = float64(e.Total(i))
+			} else {
+				shift = kernel.Max(tile.Row(i))
+				sum = float64(kernel.Exp2(tile.Row(i), tile.Row(i), shift))
+			}
+			logSums[i] = float64(shift) + math.Log(sum)*math.Log2E
+			share := float64(len(c.weights)) * w / sum // shares near 1 keep the products clear of underflow
+			e.SetShares(i, T(share), T(share/sum))
+		}
+	}
+	e.Flush()
 }
 
 func sumStrips[T kernel.Float](dst []float64, strips kernel.Mat[T], scale float64) {

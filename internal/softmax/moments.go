@@ -37,7 +37,7 @@ func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias []
 	defer logits.Release()
 	defer sums.Release()
 	mask, columns := kernel.NewMask(s.count), make([]int32, 0, min(sparseLimit, 256))
-	var dense [len(tileOrder)]struct {
+	var dense [4 * kernel.TileRows]struct {
 		row      int
 		top, sum T
 	}

@@ -48,7 +48,8 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 		x, y := sample.Uniform(randomPoints(rng, n, d)), randomPoints(rng, m, d)
 		support, rows := NewSupport[T](y), rng.Perm(n)
 		coupling := NewCoupling(x, support, scale)
-		for _, spread := range []float64{1, 300} {
+		// Later rounds start from the last one's row sums, with the biases moved a little, some way, and far.
+		for _, spread := range []float64{1, 0.1, 4, 300} {
 			bias := randomPoints(rng, 1, m).Data
 			floats.Scale(spread, bias)
 			got := Moments{make([]float64, n), sample.NewMatrix(n, d), sample.NewMatrix(n, d*d)}

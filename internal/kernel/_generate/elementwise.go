@@ -28,10 +28,11 @@ func (t *target) multiplyAdd() {
 }
 
 func (t *target) adam() {
-	t.begin("adam", "func(weights, gradient, mean, square, lowest []T, meanRate, squareRate, step, keep, epsilon T)")
+	t.begin("adam", "func(weights, gradient, mean, square, lowest, rates []T, meanRate, squareRate, step, epsilon, penalty, leeway T)")
 	weights, gradient, mean, square, lowest := base("weights"), base("gradient"), base("mean"), base("square"), base("lowest")
 	meanRate, squareRate, step := t.scalar("meanRate"), t.scalar("squareRate"), t.scalar("step")
-	keep, epsilon := t.scalar("keep"), t.scalar("epsilon")
+	rates, epsilon := base("rates"), t.scalar("epsilon")
+	penalty, leeway, zero := t.scalar("penalty"), t.scalar("leeway"), t.constant(0)
 	g, m, s, w := t.vector(), t.vector(), t.vector(), t.vector()
 	tiny := t.constant(1e-18)
 	t.sweep(t.lengthBytes("weights"), []int{1}, func(offset reg.Register, _ int) {
@@ -43,6 +44,11 @@ func (t *target) adam() {
 		}
 		t.move(at(gradient, offset, 0), g)
 		t.add(tiny, g, g)
+		t.move(at(lowest, offset, 0), w)
+		t.sub(at(weights, offset, 0), w, w)
+		t.max(zero, w, w)
+		t.mul(penalty, w, w)
+		t.sub(w, g, g)
 		follow(mean, m, g, meanRate)
 		t.mul(g, g, g)
 		follow(square, s, g, squareRate)
@@ -50,9 +56,12 @@ func (t *target) adam() {
 		t.add(epsilon, s, s)
 		t.div(s, m, m)
 		t.mul(step, m, m)
-		t.mul(at(weights, offset, 0), keep, w)
+		t.mul(at(rates, offset, 0), m, m)
+		t.move(at(weights, offset, 0), w)
 		t.sub(m, w, w)
-		t.max(at(lowest, offset, 0), w, w)
+		t.move(at(lowest, offset, 0), m)
+		t.sub(leeway, m, m)
+		t.max(m, w, w)
 		t.move(w, at(weights, offset, 0))
 	})
 	t.end()

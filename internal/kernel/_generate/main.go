@@ -13,8 +13,10 @@ func main() {
 		for _, element := range []int{4, 8} {
 			t := newTarget(bytes, element)
 			t.product()
+			t.exchange()
 			t.combine()
 			t.maximum()
+			t.dot()
 			t.above()
 			t.exp2()
 			t.elementwise()

@@ -22,6 +22,21 @@ func (t *target) maximum() {
 	t.returnReduced(t.max, best, scratch)
 }
 
+func (t *target) dot() {
+	t.begin("dot", "func(a, b []T) T")
+	a, b, sums, x := base("a"), base("b"), t.vectors(2), t.vector()
+	for _, sum := range sums {
+		t.xor(sum, sum, sum)
+	}
+	t.sweep(t.lengthBytes("a"), []int{2, 1}, func(offset reg.Register, width int) {
+		for v := range width {
+			t.move(at(a, offset, v*t.bytes), x)
+			t.fmaInto(at(b, offset, v*t.bytes), x, sums[v])
+		}
+	})
+	t.returnReduced(t.add, sums, x)
+}
+
 func (t *target) above() {
 	t.begin("above", "func(mask []uint64, row []T, threshold T)")
 	mask, row, threshold, x := base("mask"), base("row"), t.scalar("threshold"), t.vector()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -27,6 +28,24 @@ type target struct {
 }
 
 func newTarget(bytes, element int) *target {
+	t := plainTarget(bytes, element)
+	if !t.avx512() {
+		return t
+	}
+	// Go aligns data to 32 bytes at most, so a whole-vector constant may straddle two cache lines. A broadcast cannot.
+	orBroadcast := func(plain, broadcast instruction) instruction {
+		return func(ops ...operand.Op) {
+			m, inMemory := ops[0].(operand.Mem)
+			pick(inMemory && m.Symbol.Static, broadcast, plain)(ops...)
+		}
+	}
+	t.move = orBroadcast(t.move, t.broadcast)
+	t.max = orBroadcast(t.max, pick(t.single(), build.VMAXPS_BCST, build.VMAXPD_BCST))
+	t.fmaScale = orBroadcast(t.fmaScale, pick(t.single(), build.VFMADD213PS_BCST, build.VFMADD213PD_BCST))
+	return t
+}
+
+func plainTarget(bytes, element int) *target {
 	if element == 4 {
 		return &target{
 			bytes: bytes, element: element,
@@ -106,7 +125,7 @@ func (t *target) constant(v float64) operand.Op {
 		mem = operand.NewDataAddr(operand.NewStaticSymbol(fmt.Sprintf("lanes%016x", bits)), 0)
 		constants[bits] = mem
 		build.GLOBL(mem.Symbol.Name, attr.RODATA|attr.NOPTR)
-		for offset := 0; offset < lineBytes; offset += 8 {
+		for offset := 0; offset < 32; offset += 8 {
 			build.DATA(offset, operand.U64(bits))
 		}
 	}
@@ -118,8 +137,8 @@ func (t *target) constant(v float64) operand.Op {
 	return r
 }
 
-func address(name string) operand.Mem {
-	b, err := build.Param(name).Resolve()
+func address(parameter gotypes.Component) operand.Mem {
+	b, err := parameter.Resolve()
 	if err != nil {
 		panic(err)
 	}
@@ -131,7 +150,7 @@ func base(name string) reg.Register { return build.Load(build.Param(name).Base()
 // scalar broadcasts a number parameter.
 func (t *target) scalar(name string) reg.VecPhysical {
 	r := t.vector()
-	t.broadcast(address(name), r)
+	t.broadcast(address(build.Param(name)), r)
 	return r
 }
 

@@ -1,0 +1,135 @@
+package contest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Race runs rounds on growing subsamples of the main fold, drops the candidates that are clearly behind, and ends on the folds in full.
+type Race struct {
+	Folds   []Fold
+	Entries []*Entry
+	Store   Store
+	// Deadline, unless zero, ends the race with the last round that was completed.
+	Deadline time.Time
+	// Progress is told of each finished fit. rows is the size of the round's subsample, or zero in the last round.
+	Progress func(rows, done, total int)
+}
+
+// Standings are the result of a race.
+type Standings struct {
+	// Round is the round that counts.
+	*Round
+	// Rows is the size of its subsample, or zero if it used the folds in full.
+	Rows int
+	// Dropped are the entries that did not reach it.
+	Dropped []*Entry
+}
+
+// Competitors lists the entries that belong on a leaderboard. One that was dropped and then entered again counts once.
+func (s Standings) Competitors() []*Entry {
+	var list []*Entry
+	for _, e := range slices.Concat(s.Entries, s.Dropped) {
+		if !e.Hidden && !slices.ContainsFunc(list, func(other *Entry) bool { return other.ID == e.ID }) {
+			list = append(list, e)
+		}
+	}
+	return list
+}
+
+// sizes lists the subsamples, and then zero. With a deadline the first is small enough to give an answer at once.
+func (r *Race) sizes() []int {
+	const growth = 4
+	train, size := r.Folds[0].Train, 2000
+	if !r.Deadline.IsZero() {
+		size = 125
+	}
+	var sizes []int
+	derived := slices.ContainsFunc(r.Entries, func(e *Entry) bool { return !e.Pinned && !e.IsStack() && !e.instant() })
+	// Beyond a few rounds the families' own limits on size have been reached, and nothing more is learnt.
+	for ; derived && size <= 8000 && 3*size <= max(train.Source.Rows, train.Target.Rows); size *= growth {
+		sizes = append(sizes, size)
+	}
+	return append(sizes, 0)
+}
+
+// instant reports whether the entry costs next to nothing, and so is scored whatever the deadline.
+func (e *Entry) instant() bool { return e.Family.Name() == "gaussian" }
+
+// Run returns the standings. Only ctx's and the store's errors are returned.
+func (r *Race) Run(ctx context.Context) (Standings, error) {
+	var last Standings
+	var dropped []*Entry
+	entries := r.Entries
+	for _, size := range r.sizes() {
+		started := time.Now()
+		round := &Round{Folds: r.Folds, Store: r.Store, Deadline: r.Deadline, Progress: func(done, total int) { r.Progress(size, done, total) }}
+		if size > 0 {
+			round.Folds = []Fold{r.Folds[0].thin(size)}
+		}
+		var waiting []*Entry // a pinned entry has nothing to gain from a subsample
+		for _, e := range entries {
+			fresh := &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Pinned: e.Pinned, Hidden: e.Hidden}
+			if size > 0 && e.Pinned && r.Deadline.IsZero() {
+				waiting = append(waiting, fresh)
+			} else {
+				round.Entries = append(round.Entries, fresh)
+			}
+		}
+		if err := round.Run(ctx); err != nil || ctx.Err() != nil {
+			return last, cmp.Or(ctx.Err(), err)
+		}
+		cut := slices.ContainsFunc(round.Entries, func(e *Entry) bool { return e.Status == Skipped })
+		if !cut || last.Round == nil || last.Rows > 0 && round.outdoes(last.Round) {
+			last = Standings{round, size, dropped}
+		}
+		if size == 0 || cut || !r.Deadline.IsZero() && time.Until(r.Deadline) < 3*time.Since(started)/2 {
+			break
+		}
+		var behind []*Entry
+		entries, behind = round.sift(size)
+		entries, dropped = append(entries, waiting...), slices.Concat(dropped, behind)
+	}
+	return last, nil
+}
+
+// outdoes reports whether a round that was cut short still finished everything that the earlier round's winner needs.
+func (r *Round) outdoes(earlier *Round) bool {
+	winner := Best(earlier.Entries)
+	return winner == nil || slices.ContainsFunc(r.Entries, func(e *Entry) bool { return e.ID == winner.ID && e.Status == OK && !e.IsStack() })
+}
+
+func (f Fold) thin(size int) Fold {
+	rng := rand.New(rand.NewPCG(f.Train.Seed, uint64(size)))
+	train, test := *f.Train, *f.Test
+	train.Source, train.Target = train.Source.Thin(size, rng), train.Target.Thin(size, rng)
+	test.Source, test.Target = test.Source.Thin(max(size/2, 250), rng), test.Target.Thin(max(size/2, 250), rng)
+	return Fold{fmt.Sprint("rows", size), &train, &test}
+}
+
+// sift keeps what might yet win or help. Families gain from more rows at different rates, so each keeps its best.
+func (r *Round) sift(size int) (kept, dropped []*Entry) {
+	const clearly = 3 // standard errors
+	needed := map[*Entry]bool{}
+	for _, e := range r.Entries {
+		for _, m := range e.Members {
+			needed[m.Entry] = true
+		}
+	}
+	for _, e := range r.Entries {
+		rival := Best(slices.DeleteFunc(slices.Clone(r.Entries), func(other *Entry) bool { return other.Family.Name() != e.Family.Name() }))
+		if e.Scored() && rival != nil && !e.Pinned && !needed[e] && !e.instant() {
+			if gap, stderr := Gap(r.Folds, e, rival); gap > clearly*stderr {
+				reason := fmt.Sprintf("%.0f standard errors behind %s on %d rows", min(gap/stderr, 999), rival.ID, size)
+				dropped = append(dropped, &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Hidden: e.Hidden, Status: Skipped, Reason: reason})
+				continue
+			}
+		}
+		kept = append(kept, e)
+	}
+	return kept, dropped
+}
