@@ -11,6 +11,7 @@ import (
 	"brenier.example/brenier/gaussian"
 	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/potential"
+	"brenier.example/brenier/stack"
 )
 
 // Fit fits the candidates, ranks them on held-out rows, and returns the best map. The model's Leaderboard has the ranking.
@@ -42,8 +43,20 @@ func Fit(ctx context.Context, source, target Sample, options Options) (*Model, e
 			return nil, err
 		}
 	}
-	model.Leaderboard = board
-	return model, nil
+	if model.Leaderboard = board; slices.ContainsFunc(standings.Entries, (*contest.Entry).IsStack) {
+		err = j.restoreFaint(ctx, model)
+	}
+	return model, err
+}
+
+// restoreFaint is part of stacking, so a candidate that competed without a stack is saved exactly as it was fitted.
+func (j *job) restoreFaint(ctx context.Context, m *Model) error {
+	f, columns, err := stack.RestoreFaint(ctx, m.f, j.clouds[0].Set, j.clouds[1].Set)
+	if m.f = f; len(columns) > 0 {
+		note := fmt.Sprintf("A linear term restores the target's spread in the columns too faint for the score to see (%d of %d).", len(columns), j.frame.Dim())
+		m.Leaderboard.Notes = append(m.Leaderboard.Notes, note)
+	}
+	return err
 }
 
 // deadline returns the moment at which the given share of the budget is spent, or zero if there is no budget.
@@ -94,11 +107,19 @@ func (j *job) entries(specs []contest.Spec, data *family.Data) ([]*contest.Entry
 		f := j.adopt(c.Potential, j.frame.Raw(), j.frame.Raw())
 		entries = contest.Add(entries, &contest.Entry{ID: c.Name, Family: fitted{"custom", f, true}, Pinned: true})
 	}
-	if len(entries) == 1 && entries[0].IsStack() { // a stack named alone combines the default candidates
+	alone := len(entries) == 1 && entries[0].IsStack()
+	if alone { // a stack named alone combines the default candidates
 		specs, _ = new(Options).specs()
 		entries, err = contest.Enter(specs, data)
 		for _, e := range entries {
 			e.Hidden = !e.IsStack()
+		}
+	}
+	for _, e := range entries {
+		if limited, ok := e.Family.(family.Limited); ok && (alone || len(j.options.Candidates) == 0) {
+			if e.Reason = limited.Unsuited(data); e.Reason != "" {
+				e.Status = Skipped
+			}
 		}
 	}
 	return entries, err

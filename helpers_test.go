@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"brenier.example/brenier"
-	"brenier.example/brenier/internal/table"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/problem"
 )
@@ -36,12 +35,6 @@ func fit(t testing.TB, x, y brenier.Matrix, options brenier.Options) *brenier.Mo
 
 func apply(t testing.TB, model *brenier.Model, x brenier.Matrix) brenier.Matrix {
 	return Must(model.Apply(t.Context(), x)).Points
-}
-
-func read(t testing.TB, path string) brenier.Matrix {
-	r := Must(table.Open(path, table.Options{}))
-	defer r.Close()
-	return Must(r.Load(t.Context(), table.Selection{Features: Must(r.Features(nil)), Weights: -1, Group: -1})).Points
 }
 
 func candidate(t testing.TB, board *brenier.Leaderboard, id string) brenier.Candidate {

@@ -82,7 +82,7 @@ func (m *Model) transport(from, to *prepare.Side, points Matrix, move func(Matri
 	}
 	out := Transported{Points: m.frame.Leave(from, to, points, images), Regularised: regularised}
 	if at := slices.IndexFunc(out.Points.Data, func(v float64) bool { return math.IsNaN(v - v) }); at >= 0 {
-		return Transported{}, fmt.Errorf("the map is not finite at row %d, which lies too far from the data", at/points.Cols+1)
+		return Transported{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", at/points.Cols+1)
 	}
 	for i := range points.Rows {
 		if from.Outside(points.Row(i)) {

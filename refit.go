@@ -36,9 +36,9 @@ func (j *job) refit(ctx context.Context, round *contest.Round, winner *contest.E
 	fits := map[*contest.Entry]potential.Potential{}
 	board.Refitted = true
 	for k, e := range entries {
-		fits[e] = withFolds(e, results[k].Potential)
+		fits[e] = results[k].Potential
 		if reason := shortfall(results[k], errs[k]); reason != "" {
-			fits[e], board.Refitted = withFolds(e, nil), false
+			fits[e], board.Refitted = e.Fits[0], false
 			board.Notes = append(board.Notes, fmt.Sprintf("%s is as fitted on the training rows: in its refit on all rows, %s.", e.ID, reason))
 		}
 	}
@@ -56,20 +56,4 @@ func shortfall(result family.Result, err error) string {
 		return err.Error()
 	}
 	return result.Unconverged
-}
-
-var FoldShare = 0.0
-
-func withFolds(e *contest.Entry, refit potential.Potential) potential.Potential {
-	if refit == nil {
-		return e.Fits[0]
-	}
-	if e.Family.Name() != "icnn" || FoldShare == 0 {
-		return refit
-	}
-	terms := []potential.Term{{1 - FoldShare, refit}}
-	for _, f := range e.Fits {
-		terms = append(terms, potential.Term{FoldShare / float64(len(e.Fits)), f})
-	}
-	return potential.Sum(terms...)
 }

@@ -37,6 +37,12 @@ type Ladder interface {
 	Beyond(edge Params, above bool, data *Data) Params
 }
 
+// Limited is a family that is not worth its time on some data. It is then skipped, unless the user names it.
+type Limited interface {
+	// Unsuited gives the reason, or "" if the data suit the family.
+	Unsuited(data *Data) string
+}
+
 // Data is a training problem. Both samples are about centred, and their columns have a mean variance of about 1.
 type Data struct {
 	Source, Target sample.Set

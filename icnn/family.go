@@ -41,8 +41,6 @@ func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
 	return []family.Params{given.Over(family.Params{"recipe": "sharp"}), given.Over(family.Params{"recipe": "smooth"})}
 }
 
-var FinalNetworks = 8
-
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	whole := func(key string) int { return int(params.Number(key)) }
@@ -59,7 +57,7 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 			s.Recipe = Smooth
 		}
 		if data.Final { // between them, these train on every row and stop by every row
-			s.Networks = cmp.Or(s.Networks, FinalNetworks)
+			s.Networks = cmp.Or(s.Networks, innerParts)
 		}
 		f, err = Fit(ctx, data.Source, data.Target, data.Gaussian, s)
 	}

@@ -67,12 +67,10 @@ func Fit(ctx context.Context, source, target sample.Set, gaussian *potential.Qua
 	return newPotential(c, curvatureFloor, best), nil
 }
 
-var Patience, Slack = 2.0, 0.0
-
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.
 func trainUntilOverfit(ctx context.Context, learners []*learner, s Settings) (best []*network[float32], err error) {
 	scores, least, first, bestAt := make([]float64, len(learners)), math.Inf(1), 0.0, 0
-	for done := 0; done < s.Steps && float64(done) < Patience*float64(bestAt)+100; {
+	for done := 0; done < s.Steps && done < 2*bestAt+100; {
 		steps := min(max(10, done/5), s.Steps-done)
 		if done == 0 && best == nil {
 			steps = 0

@@ -28,10 +28,15 @@ type search struct {
 	residual, direction []float64 // ∇f(z) − y, and the line being searched
 	length              float64   // how far along the line the next trial lies; zero before the first evaluation
 	radius              float64   // the longest step to try
+	noise               float64   // the relative rounding of f's values
+	wall                wall
 	bestGap             float64
 	idle                int // evaluations since the last visible progress
 	history             lbfgs.History
 }
+
+// wall is the nearest rejected trial on the present line: its distance, which is zero if there is none, its value, and its slope.
+type wall struct{ length, value, slope float64 }
 
 const (
 	patience    = 20
@@ -54,6 +59,7 @@ func (b *batch) descend(ctx context.Context, st stage) (evaluations int) {
 	for i := range b.searches {
 		if s := &b.searches[i]; !s.done {
 			s.length, s.idle, s.radius, s.bestGap = 0, 0, math.Inf(1), math.Inf(1)
+			s.noise, s.wall = st.noise, wall{}
 			s.history.Reset()
 			active = append(active, s)
 		}
@@ -88,12 +94,12 @@ func (b *batch) descend(ctx context.Context, st stage) (evaluations int) {
 		moved = moved[:0]
 		for k, s := range active {
 			gap := floats.Dot(residuals.Row(k), scaled.Row(k)) / (2 * b.FloorScale)
-			accepted := b.judge(s, st, trials.Row(k), residuals.Row(k), values[k], gap)
+			aim := b.judge(s, st, trials.Row(k), residuals.Row(k), values[k], gap)
 			if s.done || s.idle > patience || b.gap[s.row] <= st.gap {
 				continue
 			}
 			remaining = append(remaining, s)
-			if accepted && (!st.newton || !s.aimByNewton(hessians.Row(k))) {
+			if aim && (!st.newton || !s.aimByNewton(hessians.Row(k))) {
 				moved = append(moved, s)
 			}
 		}
@@ -118,11 +124,11 @@ func workspace(rows, d int, newton bool) (trials, residuals, scaled, hessians sa
 	return carve(rows, d), carve(rows, d), carve(2*rows, d), carve(rows, hessianCols), scratch.Release
 }
 
-// judge moves a row to its trial point, or shortens its step, and reports which.
-func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap float64) (accepted bool) {
+// judge moves a row to its trial point, or shortens its step. It reports whether the row needs a new line.
+func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap float64) (aim bool) {
 	inner := floats.Dot(trial, b.y.Row(s.row))
 	value := inner - f
-	s.idle++
+	s.idle, aim = s.idle+1, true
 	if s.length == 0 {
 		if math.IsNaN(value - value + gap - gap) {
 			b.value[s.row], b.gap[s.row], s.done = math.NaN(), math.NaN(), true
@@ -133,9 +139,15 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 			Rise:       b.value[s.row] - value,
 			StartSlope: s.length * floats.Dot(s.direction, s.residual),
 			EndSlope:   s.length * floats.Dot(s.direction, residual),
-			Noise:      st.noise * (math.Abs(f) + math.Abs(inner) + float64(len(trial))),
 		}
+		// Convexity puts the rise between the two slopes, so any excess is rounding that f has more of than was assumed.
+		size := math.Abs(f) + math.Abs(inner) + math.Abs(b.value[s.row]) + float64(len(trial))
+		if excess := max(t.StartSlope-t.Rise, t.Rise-t.EndSlope) / size; excess < 1e-5 {
+			s.noise = max(s.noise, 2*excess)
+		}
+		t.Noise = s.noise * size
 		if !(gap <= st.gap) && !t.Acceptable() {
+			s.wall = wall{s.length, value, t.EndSlope / s.length}
 			s.length *= t.Shrink()
 			s.radius = s.length * norm(s.direction)
 			return false
@@ -143,12 +155,18 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 		if t.Rise < -t.Noise {
 			s.idle = 0
 		}
-		s.radius *= 2
-		if t.EndSlope < t.StartSlope/2 {
-			s.radius *= 2
-		}
-		if !st.newton {
-			s.history.Push(s.length, s.direction, s.residual, residual)
+		if t.EndSlope < 0.8*t.StartSlope && s.wall.length > s.length {
+			// The step stopped short of the bend that spoilt the last. A new direction would know nothing of it, so close in on it.
+			left := s.wall.length - s.length
+			beyond := lbfgs.Trial{Rise: value - s.wall.value, StartSlope: left * t.EndSlope / s.length, EndSlope: left * s.wall.slope, Noise: t.Noise}
+			s.wall.length, s.length, aim = left, left*beyond.Shrink(), false
+		} else {
+			if s.radius *= 2; t.EndSlope < t.StartSlope/2 {
+				s.radius *= 2
+			}
+			if s.wall.length = 0; !st.newton {
+				s.history.Push(s.length, s.direction, s.residual, residual)
+			}
 		}
 	}
 	if gap < s.bestGap/2 {
@@ -158,7 +176,7 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 	copy(s.residual, residual)
 	b.value[s.row], b.gap[s.row] = value, gap
 	s.done = gap <= b.Gap && st.gap <= b.Gap || b.Reach > 0 && floats.Norm(trial, math.Inf(1)) > b.Reach
-	return true
+	return aim
 }
 
 func norm(v []float64) float64 { return math.Sqrt(floats.Dot(v, v)) }

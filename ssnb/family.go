@@ -24,6 +24,14 @@ func (Family) Keys() []family.Key {
 // The cost of a fit grows faster than its size. A grid that the user did not ask for should be quick.
 const givenPoints, derivedPoints = 4096, 1024
 
+// Unsuited implements [family.Limited]. An evaluation costs about the cube of the dimension, and the error grows with it too.
+func (Family) Unsuited(data *family.Data) string {
+	if data.Source.Cols > 16 {
+		return "it is slow above 16 columns, and competes there only when named"
+	}
+	return ""
+}
+
 // Grid implements [family.Family]. Derived bounds enclose the Gaussian map's curvatures, tightly and loosely.
 func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 	least, greatest := data.Gaussian.A.Spectrum()
@@ -51,7 +59,7 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	source, target, note := data.Thin(int(cmp.Or(params.Number("points"), givenPoints)))
 	fit, err := Fit(ctx, source, target, Settings{
 		Bounds:      Bounds{params.Number("l") / unit, params.Number("L") / unit},
-		Interpolant: Interpolant(max(0, slices.Index(interpolantNames, params.Choice("interpolant")))),
+		Interpolant: interpolant(params),
 		Start:       data.Gaussian,
 	})
 	if err != nil {
@@ -62,4 +70,15 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 		result.Unconverged = "the projection onto the bounds stalled"
 	}
 	return result, nil
+}
+
+// interpolant defaults to the mean. Away from its knots the largest curves as much as it may, so wide bounds get the smallest.
+func interpolant(params family.Params) Interpolant {
+	if named := slices.Index(interpolantNames, params.Choice("interpolant")); named >= 0 {
+		return Interpolant(named)
+	}
+	if params.Number("L") > 10*params.Number("l") {
+		return Smallest
+	}
+	return Mean
 }

@@ -30,7 +30,7 @@ type Interpolant int
 
 // The interpolants.
 const (
-	Mean     Interpolant = iota // the mean of the other two, which usually has the least error
+	Mean     Interpolant = iota // the mean of the other two, which usually has the least error if the bounds are close
 	Smallest                    // the one in the paper
 	Largest
 )
@@ -55,8 +55,8 @@ func New(knots Knots, bounds Bounds, interpolant Interpolant) *Potential {
 	case Largest:
 		p.Curved, p.conjugate = largest(knots, bounds)
 	default:
-		low, start := smallest(knots, bounds)
-		high, _ := largest(knots, bounds)
+		low, _ := smallest(knots, bounds)
+		high, start := largest(knots, bounds)
 		p.Curved = potential.Sum(potential.Term{Weight: 0.5, Potential: low}, potential.Term{Weight: 0.5, Potential: high}).(potential.Curved)
 		p.conjugate = newSolvedConjugate(p.Curved, start, knots, bounds)
 	}
@@ -130,7 +130,7 @@ func (e envelope) EvalHessian(x sample.Matrix, value []float64, gradient, hessia
 	}
 }
 
-// solvedConjugate is the conjugate of the mean interpolant, solved from that of the smallest.
+// solvedConjugate is the conjugate of the mean interpolant, solved from that of the largest.
 type solvedConjugate struct {
 	f, start potential.Potential
 	solver   potential.Solver
@@ -160,7 +160,7 @@ func (c solvedConjugate) Eval(y sample.Matrix, value []float64, gradient sample.
 	for i := range value {
 		// An unfinished solve must not pass for an exact one.
 		if value[i] = solved.Value[i]; err != nil || solved.Gap[i] > potential.DefaultGap*max(1, math.Abs(value[i])) {
-			value[i] = math.NaN()
+			value[i], gradient.Row(i)[0] = math.NaN(), math.NaN()
 		}
 	}
 }

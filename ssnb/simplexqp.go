@@ -78,15 +78,23 @@ func (w *wolfe) solve(q []float64) float64 {
 	first, _ := w.bestVertex(q, w.alone)
 	w.active, w.weights = append(w.active[:0], first), append(w.weights[:0], 1)
 	tolerance := w.tolerance + 1e-14*w.radius*math.Sqrt(floats.Dot(q, q))
-	for round := 0; ; round++ {
+	least, stalls := math.Inf(1), 0
+	for {
 		w.locate(q)
 		next, top := w.bestVertex(w.residual, w.offsets)
 		held := 0.0
 		for k, j := range w.active {
 			held += w.weights[k] * w.scores[j]
 		}
-		if !(top-held > tolerance+1e-14*math.Abs(top)) || round > 50+20*len(q) {
-			return -held - floats.Dot(w.point, w.point)/2
+		// Each round lowers the value unless rounding has taken over.
+		value := -held - floats.Dot(w.point, w.point)/2
+		if value < least {
+			least = value
+		} else {
+			stalls++
+		}
+		if !(top-held > tolerance+1e-14*math.Abs(top)) || stalls > 3 {
+			return value
 		}
 		if !slices.Contains(w.active, next) && len(w.active) < w.edges.Rows {
 			w.active, w.weights = append(w.active, next), append(w.weights, 0)

@@ -80,11 +80,9 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 	return p, nil
 }
 
-var Prune = 0.03
-
 // minimise runs a quasi-Newton method over the simplex, and then drops the members too light to be worth applying.
 func minimise(ctx context.Context, panels []Panel, start []float64) ([]float64, error) {
-	const mostSteps, enough = 20, 2e-6
+	const mostSteps, enough, lightest = 20, 2e-6, 0.03
 	o, err := newObjective(ctx, panels)
 	if err != nil {
 		return nil, err
@@ -112,7 +110,7 @@ func minimise(ctx context.Context, panels []Panel, start []float64) ([]float64, 
 	}
 	weights := slices.Clone(at.weights)
 	for k, w := range weights {
-		if k > 0 && w < Prune {
+		if k > 0 && w < lightest {
 			weights[k] = 0
 		}
 	}

@@ -23,7 +23,7 @@ type Panel struct {
 }
 
 // LeastGaussian is the weight that the first member always keeps, so that the stack is strongly convex and invertible.
-var LeastGaussian = 0.01
+const LeastGaussian = 0.01
 
 // Combine returns the sum of the members that have weight.
 func Combine(members []potential.Potential, weights []float64) potential.Potential {

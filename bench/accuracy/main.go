@@ -10,7 +10,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"math"
 	"math/rand/v2"
 	"path/filepath"
@@ -20,7 +19,7 @@ import (
 	"time"
 
 	"brenier.example/brenier"
-	"brenier.example/brenier/internal/table"
+	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/problem"
 )
 
@@ -29,22 +28,9 @@ type task struct {
 	source, target, fresh, truth brenier.Matrix
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
-func read(path string) brenier.Matrix {
-	r := must(table.Open(path, table.Options{}))
-	defer r.Close()
-	return must(r.Load(context.Background(), table.Selection{Features: must(r.Features(nil)), Weights: -1, Group: -1})).Points
-}
-
 func stored(folder string) (tasks []task) {
-	for _, path := range must(filepath.Glob(filepath.Join(folder, "*", "source.npy"))) {
-		file := func(name string) brenier.Matrix { return read(filepath.Join(filepath.Dir(path), name+".npy")) }
+	for _, path := range Must(filepath.Glob(filepath.Join(folder, "*", "source.npy"))) {
+		file := func(name string) brenier.Matrix { return Read(filepath.Join(filepath.Dir(path), name+".npy")) }
 		tasks = append(tasks, task{filepath.Base(filepath.Dir(path)), file("source"), file("target"), file("eval_x"), file("eval_y")})
 	}
 	slices.SortFunc(tasks, func(a, b task) int { return cmp.Compare(a.source.Cols, b.source.Cols) })
@@ -55,7 +41,7 @@ func synthetic(n int, seed uint64) (tasks []task) {
 	for k, name := range problem.Names() {
 		for _, d := range []int{4, 8, 16} {
 			rng := rand.New(rand.NewPCG(seed, uint64(100*k+d)))
-			p := must(problem.New(name, d, rng))
+			p := Must(problem.New(name, d, rng))
 			fresh := p.Source(4000, rng)
 			tasks = append(tasks, task{fmt.Sprintf("%s d%d", name, d), p.Source(n, rng), p.Target(n, rng), fresh, p.Map(fresh)})
 		}
@@ -64,8 +50,8 @@ func synthetic(n int, seed uint64) (tasks []task) {
 }
 
 func (t task) fit(options brenier.Options) (*brenier.Model, float64) {
-	model := must(brenier.Fit(context.Background(), brenier.Sample{Points: t.source}, brenier.Sample{Points: t.target}, options))
-	return model, problem.UVP(must(model.Apply(context.Background(), t.fresh)).Points, t.truth)
+	model := Must(brenier.Fit(context.Background(), brenier.Sample{Points: t.source}, brenier.Sample{Points: t.target}, options))
+	return model, problem.UVP(Must(model.Apply(context.Background(), t.fresh)).Points, t.truth)
 }
 
 // onAllRows fits one candidate with nothing held out. The few test rows only fill a required place.
@@ -103,7 +89,7 @@ func main() {
 	if *folder != "" {
 		tasks = stored(*folder)
 	}
-	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !must(regexp.MatchString(*only, t.name)) })
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !Must(regexp.MatchString(*only, t.name)) })
 	fmt.Println("| Problem | Gaussian | Oracle Sinkhorn | Brenier | Ratio | Seconds | Selected |\n|---|---|---|---|---|---|---|")
 	logSum, worst := 0.0, 0.0
 	for _, t := range tasks {

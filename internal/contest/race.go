@@ -63,8 +63,14 @@ func (e *Entry) instant() bool { return e.Family.Name() == "gaussian" }
 // Run returns the standings. Only ctx's and the store's errors are returned.
 func (r *Race) Run(ctx context.Context) (Standings, error) {
 	var last Standings
-	var dropped []*Entry
-	entries := r.Entries
+	var entries, dropped []*Entry
+	for _, e := range r.Entries {
+		if e.Status == Skipped {
+			dropped = append(dropped, e)
+		} else {
+			entries = append(entries, e)
+		}
+	}
 	for _, size := range r.sizes() {
 		started := time.Now()
 		round := &Round{Folds: r.Folds, Store: r.Store, Deadline: r.Deadline, Progress: func(done, total int) { r.Progress(size, done, total) }}

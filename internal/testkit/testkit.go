@@ -1,7 +1,8 @@
-// Package testkit holds what the tests of several packages share.
+// Package testkit holds what tests and benchmarks share.
 package testkit
 
 import (
+	"context"
 	"encoding/json"
 	"math"
 	"math/rand/v2"
@@ -11,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/kernel"
+	"brenier.example/brenier/internal/table"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -56,6 +58,13 @@ func Must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// Read returns the numeric columns of a file, and panics on any error.
+func Read(path string) sample.Matrix {
+	r := Must(table.Open(path, table.Options{}))
+	defer r.Close()
+	return Must(r.Load(context.Background(), table.Selection{Features: Must(r.Features(nil)), Weights: -1, Group: -1})).Points
 }
 
 // Eval returns f and its gradient.

@@ -1,0 +1,17 @@
+// Command exact prints W₂² between the points in two files, so that the exact solver can be timed as a whole process.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"brenier.example/brenier/internal/exactot"
+	. "brenier.example/brenier/internal/testkit"
+	"brenier.example/brenier/sample"
+)
+
+func main() {
+	source, target := sample.Uniform(Read(os.Args[1])), sample.Uniform(Read(os.Args[2]))
+	fmt.Println(Must(exactot.Solve(context.Background(), source, target)).Cost(source, target))
+}
