@@ -85,17 +85,23 @@ func checkWeights(weights []float64) error {
 func (s Sample) reordered(columns []string) (Sample, error) {
 	position := map[string]int{}
 	for k, name := range s.Columns {
-		position[name] = k
+		position[strings.ToLower(name)] = k
 	}
+	for k, name := range s.Columns { // case matters only where it tells columns apart
+		position["="+name] = k
+	}
+	taken := make([]bool, len(s.Columns))
 	order := make([]int, len(columns))
 	for k, name := range columns {
-		at, found := position[name]
-		if !found || len(columns) != len(s.Columns) {
+		at, found := position["="+name]
+		if !found {
+			at, found = position[strings.ToLower(name)]
+		}
+		if !found || taken[at] || len(columns) != len(s.Columns) {
 			return s, fmt.Errorf("%s has the columns %s where %s are expected; rename them, or choose those in common with --columns",
 				s.Name, listNames(s.Columns, columns), listNames(columns, s.Columns))
 		}
-		delete(position, name)
-		order[k] = at
+		order[k], taken[at] = at, true
 	}
 	points := sample.NewMatrix(s.Points.Rows, len(order))
 	for i := range points.Rows {

@@ -73,7 +73,9 @@ def paper_training(folder: Path) -> None:
     ours = theirs = 0.0
     for width in (64, 128, 256):
         spec = f"icnn:recipe=paper:width={width}:epochs={EPOCHS}"
-        run = functools.partial(fit, folder, source, target, "--test-source", test_source, "--test-target", test_target, "--candidate", spec)
+        run = functools.partial(
+            fit, folder, source, target, "--test-source", test_source, "--test-target", test_target, "--candidate", spec
+        )
         our_time = fastest(run, 2)[0]
         their_time = min(fastest(functools.partial(torch_min_max, x, y, width, threads), 1)[0] for threads in (1, 2))
         print(f"width {width}, {EPOCHS} epochs: brenier {our_time:.2f} s, PyTorch {their_time:.2f} s", flush=True)

@@ -17,20 +17,18 @@ def worst_error(x: Array, y: Array, biases: list[Array]) -> float:
     return max(marginal_error(x, y, eps, bias) for eps, bias in zip(GRID, biases, strict=True))
 
 
-def best_peer(x: Array, y: Array, tolerance: float) -> tuple[float, str, list[Array]]:
-    """The fastest peer that meets the tolerance, each given the loosest stopping rule with which it does."""
-    results = []
+def time_peers(x: Array, y: Array, tolerance: float) -> tuple[dict[str, float], list[Array]]:
+    """Each peer's best time at the tolerance, under the loosest stopping rule that meets it; and one solution."""
+    times: dict[str, float] = {}
     for name, solver in SOLVERS.items():
         for slack in (3, 2, 1):
             run = functools.partial(solver, x, y, slack * tolerance)
             if worst_error(x, y, run()) <= tolerance:
                 seconds, biases = fastest(run, 2)
-                results.append((seconds, name, biases))
-                print(f"    {name}: {seconds:.3f} s", flush=True)
+                peer = name.removesuffix(", as shipped").split(",")[0]
+                times[peer] = min(seconds, times.get(peer, seconds))
                 break
-        else:
-            print(f"    {name}: does not reach the tolerance")
-    return min(results, key=lambda result: result[0])
+    return times, biases
 
 
 def saved_bias(path: Path) -> Array:
@@ -49,8 +47,9 @@ def fitting(problem: str, folder: Path) -> None:
     fit(folder, *arguments, "--workdir", str(folder))
     x, y = x - x.mean(0), y - y.mean(0)
     error = worst_error(x, y, [saved_bias(folder / f"sinkhorn-eps{eps}.safetensors") for eps in GRID])
-    theirs, name, _ = best_peer(x, y, 1e-4)
-    print(f"{problem}, n=4096, fit: brenier {ours:.3f} s (marginal error {error:.1e}), {name} {theirs:.2f} s: {theirs / ours:.1f}x")
+    print(f"{problem}, n=4096, fit: brenier {ours:.3f} s, with the marginal error {error:.1e}", flush=True)
+    for peer, seconds in time_peers(x, y, 1e-4)[0].items():
+        print(f"    {peer}: {seconds:.2f} s, {seconds / ours:.1f}x", flush=True)
 
 
 def selecting(problem: str, folder: Path) -> None:
@@ -60,15 +59,14 @@ def selecting(problem: str, folder: Path) -> None:
     ours, board = fastest(lambda: fit(folder, *arguments, "--delta", "1e-3", "--tol", "1e-5"), 7)
     scores = {c["params"]["eps"]: c["score"] for c in board["candidates"]}
 
-    solving, name, biases = best_peer(x - x.mean(0), y - y.mean(0), 1e-5)
+    times, biases = time_peers(x - x.mean(0), y - y.mean(0), 1e-5)
     biases = [bias - y @ x.mean(0) / eps for eps, bias in zip(GRID, biases, strict=True)]
     scoring, _ = fastest(lambda: criterion(test_x, test_y, y, biases, 1e-3, 1e-4), 2)
     reference = criterion(test_x, test_y, y, biases, 1e-3, 1e-9)
     miss = np.abs(np.array([scores[eps] for eps in GRID]) - reference).max()
-    print(
-        f"{problem}, n=1024, fit and score: brenier {ours:.3f} s (J off by {miss:.1e}), "
-        f"{name} {solving:.2f} s + NumPy {scoring:.2f} s: {(solving + scoring) / ours:.1f}x"
-    )
+    print(f"{problem}, n=1024, fit and score: brenier {ours:.3f} s, with J off by {miss:.1e}")
+    for peer, seconds in times.items():
+        print(f"    {peer} {seconds:.2f} s + NumPy {scoring:.2f} s: {(seconds + scoring) / ours:.1f}x", flush=True)
 
 
 if __name__ == "__main__":

@@ -39,6 +39,16 @@ def pot(x: Array, y: Array, tolerance: float, dtype: type) -> list[Array]:
     return biases
 
 
+def pot_as_shipped(x: Array, y: Array, tolerance: float) -> list[Array]:
+    """The same solver in float32, called once for each ε with no help."""
+    x, y = x.astype(np.float32), y.astype(np.float32)
+    cost = ot.dist(x, y) / 2
+    a, b = np.full(len(x), 1 / len(x), np.float32), np.full(len(y), 1 / len(y), np.float32)
+    with warnings.catch_warnings(action="ignore"):
+        logs = [ot.sinkhorn(a, b, cost, eps, stopThr=1.25 * tolerance / len(y) ** 0.5, numItermax=5000, log=True)[1] for eps in GRID]
+    return [np.log(log["v"]) - (y**2).sum(1) / (2 * eps) for eps, log in zip(GRID, logs, strict=True)]
+
+
 @functools.partial(jax.jit, static_argnames=("tolerance", "momentum", "stored"))
 def ott_step(x: Any, y: Any, eps: Any, start: Any, tolerance: float, momentum: float, stored: bool) -> Any:
     cloud = pointcloud.PointCloud(x, y, epsilon=2 * eps)
@@ -61,8 +71,9 @@ def ott(x: Array, y: Array, tolerance: float, momentum: float, stored: bool) -> 
 
 
 SOLVERS: dict[str, Solver] = {
-    "POT float32": functools.partial(pot, dtype=np.float32),
-    "POT float64": functools.partial(pot, dtype=np.float64),
+    "POT, as shipped": pot_as_shipped,
+    "POT with our warm start, float32": functools.partial(pot, dtype=np.float32),
+    "POT with our warm start, float64": functools.partial(pot, dtype=np.float64),
     "OTT-JAX, momentum 1.5": functools.partial(ott, momentum=1.5, stored=False),
     "OTT-JAX, momentum 1.7": functools.partial(ott, momentum=1.7, stored=False),
     "OTT-JAX, adaptive momentum": functools.partial(ott, momentum=0, stored=False),

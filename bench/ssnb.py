@@ -15,10 +15,15 @@ SPEC = "ssnb:l=0.2,0.5,0.7,0.9:L=0.3,0.5,0.7,0.9,1.3"
 def grid(problem: str, folder: Path) -> None:
     (x, y), (test_x, test_y) = draw(problem, 1024, 8, 0), draw(problem, 1024, 8, 1)
     source, target, test_source, test_target = save(folder, x=x, y=y, test_x=test_x, test_y=test_y)
-    ours, board = fastest(lambda: fit(folder, source, target, "--test-source", test_source, "--test-target", test_target, "--candidate", SPEC), 3)
+    ours, board = fastest(
+        lambda: fit(folder, source, target, "--test-source", test_source, "--test-target", test_target, "--candidate", SPEC), 3
+    )
     assert [c["status"] for c in board["candidates"]] == ["ok"] * 11
     theirs, _ = fastest(
-        lambda: ot.mapping.nearest_brenier_potential_fit(x[:50], y[:50], strongly_convex_constant=0.5, gradient_lipschitz_constant=1.3, its=1), 1
+        lambda: ot.mapping.nearest_brenier_potential_fit(
+            x[:50], y[:50], strongly_convex_constant=0.5, gradient_lipschitz_constant=1.3, its=1
+        ),
+        1,
     )
     print(f"{problem}: brenier fits and scores 11 pairs at n=1024 in {ours:.2f} s; one POT iteration at n=50 takes {theirs:.2f} s")
 

@@ -50,7 +50,7 @@ func (t *tableFlags) features(r *table.Reader, model *brenier.Model, excluded ..
 	words := t.columns
 	if model != nil && model.Columns != nil && r.Named && words == nil {
 		for _, name := range model.Columns {
-			if !slices.ContainsFunc(r.Columns, func(c table.Column) bool { return c.Name == name }) {
+			if found, err := r.Find(name); err == nil && (len(found) != 1 || !strings.EqualFold(r.Columns[found[0]].Name, name)) {
 				return nil, fmt.Errorf("%s has no column %q, which the model needs; its columns are %s; rename them, or list them in the model's order with --columns", r.Name, name, r.List(nil))
 			}
 		}

@@ -149,7 +149,8 @@ func (n *network) push(v, join int32, flow int64) {
 
 // shiftPrices visits the subtree breadth first, which lets the processor overlap the loads of a node's children.
 func (n *network) shiftPrices(top int32, shift float64) {
-	queue := append(n.queue[:0], top)
+	queue := n.queue[:0]
+	queue = append(queue, top)
 	for at := 0; at < len(queue); at++ {
 		v := queue[at]
 		n.price[v] += shift

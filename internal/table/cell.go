@@ -36,6 +36,8 @@ var (
 	// numberCell also matches numbers in dress that we do not read, so that their column gives an error and is not taken for text.
 	numberCell = regexp.MustCompile(`^['=<>~($€£¥]{0,2}\s?[-+−]?[$€£¥]?[.,]?\d[\d.,'’ \x{a0}\x{202f}]*([eEdD][-+−]?\d+)?[\s\x{a0}]?[-%)€$£]?$`)
 
+	totalCell = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$`)
+
 	commaDecimal   = regexp.MustCompile(`^[-+−]?\d*,\d+([eE][-+]?\d+)?$`)
 	pointDecimal   = regexp.MustCompile(`^[-+−]?\d*\.\d+([eE][-+]?\d+)?$`)
 	commaThousands = regexp.MustCompile(`^[-+−]?[1-9]\d{0,2},\d{3}$`)

@@ -121,7 +121,7 @@ func (in input) open(mayInflate bool) (source, error) {
 		return in.gunzip()
 	case starts("PK\x03\x04"), starts("PK\x05\x06"):
 		return openNpz(in)
-	case starts("MATLAB 7.3"):
+	case starts("MATLAB 7.3"), starts("MATLAB") && bytes.HasSuffix(head, []byte("\x00\x02IM")):
 		return nil, errors.New("MATLAB v7.3 files are not read; in MATLAB, save it again with save(name, '-v7')")
 	case starts("MATLAB"):
 		return openMat(in)

@@ -14,7 +14,7 @@ import (
 
 // parquetSink writes features as doubles. Other columns keep their types if they came from Parquet, and otherwise their text.
 type parquetSink struct {
-	w       *parquet.Writer
+	w       *parquet.GenericWriter[any]
 	slots   []int
 	native  *parquetSource
 	numeric []bool
@@ -51,7 +51,7 @@ func newParquetSink(w io.Writer, from *Reader, features []int) *parquetSink {
 		s.numeric, s.leaves = append(s.numeric, c.Numeric), append(s.leaves, leaf)
 		leaf += countLeaves(node)
 	}
-	s.w = parquet.NewWriter(w, parquet.NewSchema("points", root), parquet.Compression(&parquet.Snappy),
+	s.w = parquet.NewGenericWriter[any](w, parquet.NewSchema("points", root), parquet.Compression(&parquet.Snappy),
 		parquet.MaxRowsPerRowGroup(int64(max(1024, valuesPerGroup/len(from.Columns)))))
 	s.keepPandasIndex(from)
 	return s

@@ -16,16 +16,21 @@ var columnRange = regexp.MustCompile(`^(\d+)(?:-(\d+))?$`)
 // Find returns the columns that a user's word stands for: a name, a position counted from 1, or a range of positions such as 2-5.
 // It returns none if the table has no such column.
 func (r *Reader) Find(word string) ([]int, error) {
-	var found []int
-	for k, c := range r.Columns {
-		if r.Named && c.Name == word {
-			found = append(found, k)
+	if r.byName == nil {
+		r.byName = map[string][]int{}
+		for k := 0; r.Named && k < len(r.Columns); k++ {
+			name := strings.ToLower(r.Columns[k].Name)
+			r.byName[name] = append(r.byName[name], k)
 		}
+	}
+	found := slices.Clone(r.byName[strings.ToLower(word)])
+	if len(found) > 1 { // case matters only where it tells columns apart
+		found = slices.DeleteFunc(found, func(k int) bool { return r.Columns[k].Name != word })
 	}
 	if len(found) > 1 {
 		return nil, fmt.Errorf("%s has two columns named %q; rename one", r.Name, word)
 	}
-	if bounds := columnRange.FindStringSubmatch(word); found == nil && bounds != nil {
+	if bounds := columnRange.FindStringSubmatch(word); len(found) == 0 && bounds != nil {
 		first, _ := strconv.Atoi(bounds[1])
 		last, _ := strconv.Atoi(bounds[2])
 		for k := first; first >= 1 && max(first, last) <= len(r.Columns) && k <= max(first, last); k++ {
@@ -43,7 +48,7 @@ func (r *Reader) Features(words []string, excluded ...int) ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		if found == nil {
+		if len(found) == 0 {
 			return nil, fmt.Errorf("%s has no column %q; its columns are %s", r.Name, word, r.List(nil))
 		}
 		features = append(features, found...)

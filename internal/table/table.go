@@ -94,6 +94,7 @@ type Reader struct {
 	source source
 	file   io.Closer
 	rows   int
+	byName map[string][]int
 }
 
 // Close closes the file.

@@ -95,6 +95,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		clean + "1,\n":                `row 4 (line 5), column "b" is empty`,
 		clean + "NaN,1\n":             `row 4 (line 5), column "a" is missing`,
 		clean + "1,-inf\n":            "infinite",
+		"k,a\nx,1\ny,2\nTotal,3\n":    "looks like a summary",
 		clean + "1,2,3\n":             "line 5 has 3 fields",
 		clean + "\"1,234.5\",2\n":     "not a plain number",
 		"a,b\n5%,1\n7%,2\n":           "not a plain number",

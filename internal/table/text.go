@@ -22,6 +22,8 @@ type textSource struct {
 	dialect
 	records     recordReader
 	sinceRecord *countingReader
+	last        []string
+	lastLine    int
 }
 
 func openText(in input) (source, error) {
@@ -88,6 +90,9 @@ func (s *textSource) next(rows int) (Batch, error) {
 		s.sinceRecord.count = 0
 		record, err := s.records.next()
 		if errors.Is(err, io.EOF) {
+			if at := slices.IndexFunc(s.last, totalCell.MatchString); at >= 0 {
+				return Batch{}, fmt.Errorf("line %d is labelled %q, and looks like a summary of the others; remove it, or label it otherwise", s.lastLine, s.last[at])
+			}
 			break
 		} else if err != nil {
 			return Batch{}, quoteError(err)
@@ -97,6 +102,7 @@ func (s *textSource) next(rows int) (Batch, error) {
 			return Batch{}, fmt.Errorf("line %d has %d fields where the table has %d; mend or remove the line, or name the --delimiter", line, len(record), s.width)
 		}
 		records, lines = append(records, record), append(lines, line)
+		s.last, s.lastLine = record, line
 	}
 	values := sample.NewMatrix(len(records), s.width)
 	parallel.Ranges(len(records), 1+4096/s.width, func(lo, hi int) {
