@@ -47,8 +47,8 @@ func TestUnitsAndOriginDoNotMatter(t *testing.T) {
 func TestSelectionIsNearlyTheBestCandidate(t *testing.T) {
 	logSum, runs := 0.0, 0.0
 	for _, name := range problem.Names() {
-		for seed := range 3 {
-			x, y, fresh, truth := known(name, 1024, []int{8, 8, 3}[seed], seed)
+		for seed, d := range []int{8, 8, 3, 1, 16} {
+			x, y, fresh, truth := known(name, 1024, d, seed)
 			folder := t.TempDir()
 			board := fit(t, x, y, brenier.Options{Candidates: quick, Workdir: folder}).Leaderboard
 			errors, least := map[string]float64{}, math.Inf(1)

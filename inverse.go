@@ -26,7 +26,7 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 		solver := potential.Solver{Guide: m.gaussian, Floor: m.gaussian.A, FloorScale: share, Gap: gap / (2 * share), Reach: reach}
 		return solver.Solve(ctx, semidual.Blend(m.f, m.gaussian, share), y, start)
 	}
-	blended, err := solve(semidual.GaussianShare, residual*residual, 0, y, Matrix{})
+	blended, err := solve(semidual.LightShare, residual*residual, 0, y, Matrix{})
 	if err != nil {
 		return z, nil, err
 	}

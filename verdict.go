@@ -50,6 +50,22 @@ type Bound struct {
 
 func (j *job) verdict(ctx context.Context, round *contest.Round, winner *contest.Entry) (*Verdict, error) {
 	v := &Verdict{W2Squared: j.w2Squared(round.Folds, winner)}
+	if j.delta == 0 && !winner.IsStack() && winner.Fits[0] != potential.Potential(round.Folds[0].Train.Gaussian) {
+		// Every convex function gives a lower bound, and the one that was scored is a third Gaussian.
+		light := &contest.Entry{}
+		for k, fold := range round.Folds {
+			f := semidual.Blend(winner.Fits[k], fold.Train.Gaussian, semidual.LightShare)
+			score, err := fold.Test.ScoreAsIs(ctx, f, semidual.LightShare, winner.Scores[k].Preimages)
+			if err != nil {
+				return nil, err
+			}
+			light.Scores = append(light.Scores, score)
+		}
+		value, slack := light.J()
+		if scored, _ := winner.J(); value+slack < scored {
+			v.W2Squared = j.w2Squared(round.Folds, light)
+		}
+	}
 	for _, gain := range []*Estimate{&v.GainOverGaussian, &v.GainOverIsotropic} {
 		baseline := &contest.Entry{}
 		for _, fold := range round.Folds {

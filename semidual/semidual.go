@@ -25,8 +25,13 @@ type Criterion struct {
 	Gap float64
 }
 
-// GaussianShare is the weight of the Gaussian potential in the default regulariser.
-const GaussianShare = 0.1
+// GaussianShare is the weight of the Gaussian potential in the default regulariser. A held-out target outside
+// an entropic map's range costs its squared distance over twice this share, so with much less, long tails and high dimension
+// hand the win to the Gaussian map; with much more, the blend says too little about the candidate.
+const GaussianShare = 1.0 / 3
+
+// LightShare is a Gaussian weight that makes a potential invertible and changes its map little.
+const LightShare = 0.1
 
 // Score is J for one potential, with the terms that make it up.
 type Score struct {

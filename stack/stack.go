@@ -47,8 +47,8 @@ type Result struct {
 // Fit finds the weights, starting with most of the weight on the member lead, and scores them by cross-fitting.
 func Fit(ctx context.Context, panels []Panel, lead int) (Result, error) {
 	start := make([]float64, len(panels[0].Members))
-	start[0] += semidual.GaussianShare
-	start[lead] += 1 - semidual.GaussianShare
+	start[0] += semidual.LightShare
+	start[lead] += 1 - semidual.LightShare
 	halves := [2][]Panel{half(panels, 0), half(panels, 1)}
 	var weights [2][]float64
 	var errs [2]error
