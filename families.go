@@ -18,11 +18,14 @@ var families = []family.Family{gaussian.Family{}, sinkhorn.Family{}, ssnb.Family
 
 // restore rebuilds a saved potential.
 func restore(record potential.Record, dim int) (potential.Potential, error) {
+	inner := func(part potential.Record) (potential.Potential, error) { return restore(part, dim) }
 	switch record.Kind {
 	case "quadratic":
 		return potential.RestoreQuadratic(record, dim)
 	case "sum":
-		return potential.RestoreSum(record, func(part potential.Record) (potential.Potential, error) { return restore(part, dim) })
+		return potential.RestoreSum(record, inner)
+	case "reframed":
+		return potential.RestoreReframed(record, dim, inner)
 	}
 	for _, f := range families {
 		if restorer, ok := f.(family.Restorer); ok && f.Name() == record.Kind {

@@ -17,16 +17,11 @@ import (
 // Fit fits the candidates, ranks them on held-out rows, and returns the best map. The model's Leaderboard has the ranking.
 // One candidate's failure does not end the run; if none finishes, the error is a [*NoWinnerError].
 func Fit(ctx context.Context, source, target Sample, options Options) (*Model, error) {
-	started := time.Now()
-	specs, err := options.specs()
+	j, race, err := prepareRace(source, target, options, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	j, err := newJob(source, target, options, started)
-	if err != nil {
-		return nil, err
-	}
-	standings, err := j.race(ctx, specs)
+	standings, err := runRace(ctx, race)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +38,7 @@ func Fit(ctx context.Context, source, target Sample, options Options) (*Model, e
 			return nil, err
 		}
 	}
-	if model.Leaderboard = board; slices.ContainsFunc(standings.Entries, (*contest.Entry).IsStack) {
+	if model.Leaderboard = board; winner.Family.Name() != "custom" && slices.ContainsFunc(standings.Entries, (*contest.Entry).IsStack) {
 		err = j.restoreFaint(ctx, model)
 	}
 	return model, err
@@ -67,8 +62,17 @@ func (j *job) deadline(share float64) time.Time {
 	return j.started.Add(time.Duration(share * float64(j.options.Budget)))
 }
 
-func (j *job) race(ctx context.Context, specs []contest.Spec) (standings contest.Standings, err error) {
-	race := contest.Race{Deadline: j.deadline(0.7), Progress: func(rows, done, total int) {
+// prepareRace checks the arguments, splits the samples and enters the candidates.
+func prepareRace(source, target Sample, options Options, started time.Time) (*job, *contest.Race, error) {
+	specs, err := options.specs()
+	if err != nil {
+		return nil, nil, err
+	}
+	j, err := newJob(source, target, options, started)
+	if err != nil {
+		return nil, nil, err
+	}
+	race := &contest.Race{Deadline: j.deadline(0.7), Progress: func(rows, done, total int) {
 		stage := "fitting and scoring"
 		if rows > 0 {
 			stage = fmt.Sprintf("racing on %d rows", rows)
@@ -79,17 +83,16 @@ func (j *job) race(ctx context.Context, specs []contest.Spec) (standings contest
 		race.Deadline = j.deadline(0.9)
 	}
 	if race.Folds, err = j.folds(); err != nil {
-		return standings, err
+		return nil, nil, err
 	}
-	if race.Entries, err = j.entries(specs, race.Folds[0].Train); err != nil {
-		return standings, err
+	if race.Entries, err = j.entries(specs, race.Folds[0].Train); err == nil && j.options.Workdir != "" {
+		race.Store, err = newWorkdir(j)
 	}
-	if j.options.Workdir != "" {
-		if race.Store, err = newWorkdir(j); err != nil {
-			return standings, err
-		}
-	}
-	standings, err = race.Run(ctx)
+	return j, race, err
+}
+
+func runRace(ctx context.Context, race *contest.Race) (contest.Standings, error) {
+	standings, err := race.Run(ctx)
 	outOfTime := func(e *contest.Entry) bool { return e.Status == Skipped }
 	if err != nil || contest.Best(standings.Competitors()) != nil || !slices.ContainsFunc(standings.Entries, outOfTime) {
 		return standings, err
@@ -105,7 +108,8 @@ func (j *job) entries(specs []contest.Spec, data *family.Data) ([]*contest.Entry
 	entries, err := contest.Enter(specs, data)
 	for _, c := range j.options.Custom {
 		f := j.adopt(c.Potential, j.frame.Raw(), j.frame.Raw())
-		entries = contest.Add(entries, &contest.Entry{ID: c.Name, Family: fitted{"custom", f, true}, Pinned: true})
+		_, unsaved := potential.ToRecord(f)
+		entries = contest.Add(entries, &contest.Entry{ID: c.Name, Family: fitted{"custom", f, true}, Pinned: true, Solo: unsaved != nil})
 	}
 	alone := len(entries) == 1 && entries[0].IsStack()
 	if alone { // a stack named alone combines the default candidates
@@ -132,6 +136,9 @@ func (j *job) leaderboard(standings contest.Standings) (*contest.Entry, *Leaderb
 	board.Seed, board.Samples = j.seed, j.summaries
 	if !j.hasTestSamples() {
 		board.Folds = len(standings.Folds)
+	}
+	if len(j.options.Custom) > 0 && !j.hasTestSamples() {
+		board.Notes = append(board.Notes, "A custom potential that was fitted on these rows has an unfair lead; give test samples that it has not seen.")
 	}
 	if standings.Rows > 0 {
 		board.Notes = append(board.Notes, fmt.Sprintf("The budget allowed a ranking on only %d training rows a side.", standings.Rows))

@@ -96,7 +96,7 @@ func TestTheLadderGrowsPastItsBestRung(t *testing.T) {
 			below++
 		}
 	}
-	if above < 5 || below == 0 {
+	if above < 4 || below == 0 { // the first grid has five rungs
 		t.Errorf("%d rungs are above the winner and %d below", above, below)
 	}
 }

@@ -47,6 +47,17 @@ func (m *Model) Standardized() bool { return m.frame.Scales != nil }
 // Components returns the number of principal components that the map was fitted on, or zero for all columns.
 func (m *Model) Components() int { return m.frame.Basis.Rows }
 
+// Align checks a sample, and puts its columns in the model's order if both have names.
+func (m *Model) Align(s Sample) (Sample, error) { return s.check("the sample", m.Dim(), m.Columns) }
+
+// WithPotential returns a copy of the model whose map is the gradient of f, which is in the data's coordinates, as in [Custom].
+// With it a program can store the rest of a model whose winner is code.
+func (m *Model) WithPotential(f potential.Potential) *Model {
+	other := *m
+	other.f = (&arena{frame: m.frame}).adopt(f, m.frame.Raw(), m.frame.Raw())
+	return &other
+}
+
 // Transported is a set of points after a map.
 type Transported struct {
 	Points Matrix

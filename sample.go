@@ -98,7 +98,7 @@ func (s Sample) reordered(columns []string) (Sample, error) {
 			at, found = position[strings.ToLower(name)]
 		}
 		if !found || taken[at] || len(columns) != len(s.Columns) {
-			return s, fmt.Errorf("%s has the columns %s where %s are expected; rename them, or choose those in common with --columns",
+			return s, fmt.Errorf("%s has the columns %s where %s are expected; rename them, or choose only the columns in common",
 				s.Name, listNames(s.Columns, columns), listNames(columns, s.Columns))
 		}
 		order[k], taken[at] = at, true

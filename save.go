@@ -2,6 +2,8 @@ package brenier
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -18,8 +20,29 @@ import (
 const maxModelBytes = 8 << 30
 
 // Save writes the model as one safetensors file, atomically. Sinkhorn and SSNB maps contain training points.
-// A map that includes a [Custom] potential cannot be saved.
+// A [Custom] potential can be saved only if it is [potential.Recordable].
 func (m *Model) Save(path string) error {
+	return atomicfile.WriteBuffered(path, m.write)
+}
+
+// MarshalBinary returns what [Model.Save] would write.
+func (m *Model) MarshalBinary() ([]byte, error) {
+	var data bytes.Buffer
+	w := bufio.NewWriter(&data)
+	err := cmp.Or(m.write(w), w.Flush())
+	return data.Bytes(), err
+}
+
+// UnmarshalBinary undoes [Model.MarshalBinary].
+func (m *Model) UnmarshalBinary(data []byte) error {
+	decoded, err := decode(data)
+	if err == nil {
+		*m = *decoded
+	}
+	return err
+}
+
+func (m *Model) write(w *bufio.Writer) error {
 	root := potential.Record{Kind: "model", Arrays: map[string]Matrix{}, Parts: []potential.Record{recordSide(m.frame.Source), recordSide(m.frame.Target)}}
 	if m.frame.Scales != nil {
 		root.Arrays["scales"] = potential.Vector(m.frame.Scales)
@@ -34,7 +57,7 @@ func (m *Model) Save(path string) error {
 		}
 		root.Parts = append(root.Parts, record)
 	}
-	return atomicfile.WriteBuffered(path, func(w *bufio.Writer) error { return modelfile.Write(w, root, m.Description) })
+	return modelfile.Write(w, root, m.Description)
 }
 
 func recordSide(s prepare.Side) potential.Record {

@@ -3,7 +3,6 @@ package brenier
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/contest"
-	"brenier.example/brenier/potential"
 )
 
 // workdir keeps each fit as a model file: DIR/ID.safetensors for the main fold, and DIR/FOLD/ID.safetensors for the others.
@@ -63,7 +61,7 @@ func (w *workdir) Load(e *contest.Entry, fold contest.Fold) (family.Result, bool
 }
 
 func (w *workdir) Save(e *contest.Entry, fold contest.Fold, result family.Result) error {
-	if _, err := potential.ToRecord(result.Potential); errors.Is(err, potential.ErrNotRecordable) {
+	if _, given := e.Family.(fitted); given {
 		return nil
 	}
 	m, path := w.job.model(e, result.Potential, fold.Train), w.path(e, fold)

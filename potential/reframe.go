@@ -70,3 +70,24 @@ func (r curvedReframed) EvalHessian(x sample.Matrix, value []float64, gradient, 
 func (r invertibleReframed) Conjugate() Potential {
 	return Reframe(r.f.(Invertible).Conjugate(), r.target, r.source)
 }
+
+func (r *reframed) Record() (Record, error) {
+	inner, err := ToRecord(r.f)
+	return Record{
+		Kind: "reframed", Parts: []Record{inner},
+		Numbers: map[string]float64{"source_scale": r.source.Scale, "target_scale": r.target.Scale},
+		Arrays:  map[string]sample.Matrix{"source_shift": Vector(r.source.Shift), "target_shift": Vector(r.target.Shift)},
+	}, err
+}
+
+// RestoreReframed rebuilds a recorded [Reframe], calling restore on the potential inside.
+func RestoreReframed(record Record, dim int, restore func(Record) (Potential, error)) (Potential, error) {
+	r := Reader{Record: record}
+	source := Affine{r.Positive("source_scale"), r.Array("source_shift", 1, dim).Data}
+	target := Affine{r.Positive("target_scale"), r.Array("target_shift", 1, dim).Data}
+	if r.Require(len(r.Parts) == 1, "parts"); r.Err != nil {
+		return nil, r.Err
+	}
+	f, err := restore(r.Parts[0])
+	return Reframe(f, source, target), err
+}

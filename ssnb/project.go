@@ -71,7 +71,7 @@ func (p *pairProjector) project(ctx context.Context, targets sample.Matrix) (Kno
 	const mostRounds = 400
 	drift := p.setGoal(targets)
 	if p.pairs == nil {
-		p.addNeighbours()
+		p.renew(pairs.Nearest(p.x, p.x, neighbours))
 	}
 	p.penalty = firstPenalty
 	converged := false
@@ -151,15 +151,6 @@ func (p *pairProjector) newPair(i int, j int32) pair {
 
 // force is the multiplier that a pair would get if the multipliers were moved now.
 func (p *pairProjector) force(e *pair) float64 { return max(0, e.multiplier+p.penalty*e.closeness*e.c) }
-
-func (p *pairProjector) addNeighbours() {
-	bias := make([]float64, p.x.Rows)
-	for j := range bias {
-		bias[j] = -floats.Dot(p.x.Row(j), p.x.Row(j)) / 2
-	}
-	found, _ := pairs.Top(p.x, p.x, bias, nil, neighbours)
-	p.renew(found)
-}
 
 // scan adds each row's most violated pairs. cᵢⱼ is (xᵢ−gᵢ)·(xⱼ+gⱼ)/2 plus a term in i and a term in j.
 func (p *pairProjector) scan() {

@@ -15,9 +15,9 @@ import (
 )
 
 type demoFlags struct {
-	problem string
-	n, dim  int
-	options brenier.Options
+	problem, report string
+	n, dim          int
+	options         brenier.Options
 }
 
 func demoCommand() *cobra.Command {
@@ -33,6 +33,7 @@ func demoCommand() *cobra.Command {
 	flags.IntVar(&f.n, "n", 1000, "points in each sample")
 	flags.IntVar(&f.dim, "dim", 8, "dimension")
 	flags.StringArrayVar(&f.options.Candidates, "candidate", nil, "a `spec` to compete, as in fit")
+	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML report to this `file`")
 	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of the problem and of the fit")
 	return c
 }
@@ -51,7 +52,11 @@ func (f *demoFlags) run(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(f.options.Workdir)
-	model, err := fitWithProgress(ctx, brenier.Sample{Points: p.Source(f.n, rng)}, brenier.Sample{Points: p.Target(f.n, rng)}, f.options)
+	source, target := brenier.Sample{Points: p.Source(f.n, rng)}, brenier.Sample{Points: p.Target(f.n, rng)}
+	model, err := fitWithProgress(ctx, source, target, f.options)
+	if err == nil {
+		err = writeReport(ctx, f.report, model, source, target)
+	}
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +21,7 @@ type fitFlags struct {
 	sampleFlags
 	options                        brenier.Options
 	output, testSource, testTarget string
+	report, shard                  string
 	device, preset, budget         string
 	bound                          []float64
 	json                           bool
@@ -44,6 +48,7 @@ func fitCommand() *cobra.Command {
 	flags.StringArrayVar(&o.Candidates, "candidate", nil, "a `spec` to compete, family[:key=v1,v2]...; repeatable (default every family)")
 	flags.StringVar(&f.preset, "preset", "", "paper: the paper's grids, training and criterion")
 	flags.StringVar(&f.budget, "budget", "", "return the best map found within this `time`, such as 30, 90s or 5m")
+	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML report to this `file`")
 	flags.StringVar(&f.testSource, "test-source", "", "held-out source `file`; with test files nothing is split or refitted")
 	flags.StringVar(&f.testTarget, "test-target", "", "held-out target `file`")
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
@@ -56,6 +61,7 @@ func fitCommand() *cobra.Command {
 	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the split and of every other random choice")
 	flags.StringVar(&o.Workdir, "workdir", "", "keep each candidate in this `folder`; a rerun resumes from it")
+	flags.StringVar(&f.shard, "shard", "", "fit only part `I/N` of the candidates into --workdir; a last fit without it selects")
 	flags.StringVar(&f.device, "device", "auto", "auto or cpu")
 	flags.BoolVar(&f.json, "json", false, "print the leaderboard as JSON")
 	return c
@@ -89,7 +95,12 @@ func (f *fitFlags) complete() error {
 	} else if f.bound != nil {
 		return errors.New("--bound takes the least and greatest curvature, such as 0.5,2")
 	}
-	switch f.preset {
+	return applyPreset(o, f.preset)
+}
+
+// applyPreset fills in the options that were not given.
+func applyPreset(o *brenier.Options, name string) error {
+	switch name {
 	case "":
 	case "paper":
 		paper := brenier.PaperOptions()
@@ -98,7 +109,7 @@ func (f *fitFlags) complete() error {
 		}
 		o.Delta, o.Tolerance, o.Folds = cmp.Or(o.Delta, paper.Delta), cmp.Or(o.Tolerance, paper.Tolerance), cmp.Or(o.Folds, paper.Folds)
 	default:
-		return fmt.Errorf("there is no preset %q; the only one is paper", f.preset)
+		return fmt.Errorf("there is no preset %q; the only one is paper", name)
 	}
 	return nil
 }
@@ -113,13 +124,17 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 		return fmt.Errorf("there is no device %q: this build runs on the CPU; use --device cpu", f.device)
 	case (f.testSource == "") != (f.testTarget == ""):
 		return errors.New("give --test-source and --test-target together")
-	case f.output == table.Stream:
-		return errors.New("a model cannot go to standard output; name a file with -o")
+	case f.output == table.Stream || f.output == "" || f.report == table.Stream:
+		return errors.New("the model and the report each need the name of a file")
+	case filepath.Clean(f.report) == filepath.Clean(f.output):
+		return errors.New("the report would overwrite the model; give it another name")
 	case f.testSource != "":
 		names = append(names, f.testSource, f.testTarget)
 	}
-	if err := checkOutput(f.output, slices.Concat(names, f.weightFiles[:])...); err != nil {
-		return err
+	for _, output := range []string{f.output, f.report} {
+		if err := checkOutput(output, slices.Concat(names, f.weightFiles[:])...); output != "" && err != nil {
+			return err
+		}
 	}
 	samples, err := f.load(ctx, names, nil)
 	if err != nil {
@@ -127,6 +142,9 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	}
 	if len(samples) > 2 {
 		f.options.TestSource, f.options.TestTarget = &samples[2], &samples[3]
+	}
+	if f.shard != "" {
+		return f.runShard(ctx, samples[0], samples[1])
 	}
 	if f.options.Budget > 0 { // reading counts too
 		f.options.Budget = max(1, f.options.Budget-time.Since(started))
@@ -138,8 +156,22 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	if err := model.Save(f.output); err != nil {
 		return err
 	}
-	if err := show(model.Leaderboard, f.json); err != nil || f.json {
+	if err := cmp.Or(show(model.Leaderboard, f.json), writeReport(ctx, f.report, model, samples[0], samples[1])); err != nil || f.json {
 		return err
 	}
-	return say("Saved " + f.output + ".\n")
+	return say("\nSaved " + strings.TrimSuffix(f.output+" and "+f.report, " and ") + ".\n")
+}
+
+func (f *fitFlags) runShard(ctx context.Context, source, target brenier.Sample) error {
+	first, second, _ := strings.Cut(f.shard, "/")
+	index, indexErr := strconv.Atoi(first)
+	shards, shardsErr := strconv.Atoi(second)
+	if indexErr != nil || shardsErr != nil {
+		return fmt.Errorf("--shard takes I/N, such as 3/8, not %q", f.shard)
+	}
+	done, err := brenier.FitShard(ctx, source, target, f.options, index, shards)
+	if err == nil {
+		tell("shard %s: %s in %s; when all shards have run, repeat the command without --shard", f.shard, count(done, "fit"), f.options.Workdir)
+	}
+	return err
 }

@@ -23,18 +23,25 @@ func inspectCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return sayJSON(struct {
-					brenier.Description
-					Dim          int  `json:"dim"`
-					Standardized bool `json:"standardized"`
-					PCA          int  `json:"pca,omitempty"`
-				}{model.Description, model.Dim(), model.Standardized(), model.Components()})
+				return sayJSON(summarise(model))
 			}
 			return say(describe(model))
 		},
 	}
 	c.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return c
+}
+
+// summary is a model as JSON.
+type summary struct {
+	brenier.Description
+	Dim          int  `json:"dim"`
+	Standardized bool `json:"standardized"`
+	PCA          int  `json:"pca,omitempty"`
+}
+
+func summarise(m *brenier.Model) summary {
+	return summary{m.Description, m.Dim(), m.Standardized(), m.Components()}
 }
 
 func describe(m *brenier.Model) string {

@@ -40,6 +40,8 @@ type Entry struct {
 	Pinned bool
 	// Hidden marks a candidate that is there only for the stack to use.
 	Hidden bool
+	// Solo keeps a candidate out of the stack, which could not be saved with it.
+	Solo bool
 	// GaussianShare, if positive, is a weight that the potential already gives the fold's Gaussian. It is then scored as it is.
 	GaussianShare float64
 

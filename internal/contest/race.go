@@ -79,7 +79,7 @@ func (r *Race) Run(ctx context.Context) (Standings, error) {
 		}
 		var waiting []*Entry // a pinned entry has nothing to gain from a subsample
 		for _, e := range entries {
-			fresh := &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Pinned: e.Pinned, Hidden: e.Hidden}
+			fresh := &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Pinned: e.Pinned, Hidden: e.Hidden, Solo: e.Solo}
 			if size > 0 && e.Pinned && r.Deadline.IsZero() {
 				waiting = append(waiting, fresh)
 			} else {

@@ -60,7 +60,7 @@ func (r *Round) shortlist() []*Entry {
 	const most = 10
 	var list []*Entry
 	for _, e := range slices.SortedStableFunc(slices.Values(r.Entries), func(a, b *Entry) int { return cmp.Compare(a.upper(), b.upper()) }) {
-		if e.Status != OK || e.IsStack() || e.instant() && e.Params.Choice("covariance") == "full" {
+		if e.Status != OK || e.Solo || e.IsStack() || e.instant() && e.Params.Choice("covariance") == "full" {
 			continue
 		}
 		if len(list) < most || !slices.ContainsFunc(list, func(other *Entry) bool { return other.Family.Name() == e.Family.Name() }) {

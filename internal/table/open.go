@@ -188,18 +188,26 @@ func (in input) seekable() (*io.SectionReader, error) {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), err
 }
 
+// SeveralArraysError reports a container from which no array was chosen.
+type SeveralArraysError struct{ Names []string }
+
+func (e *SeveralArraysError) Error() string {
+	return fmt.Sprintf("it holds several arrays (%s); choose one as FILE:%s", listArrays(e.Names), e.Names[0])
+}
+
+func listArrays(names []string) string { return strings.Join(names[:min(len(names), 20)], ", ") }
+
 // chooseMember picks an array of a container: the one asked for, or the only one.
 func chooseMember(names []string, wanted string) (int, error) {
-	list := strings.Join(names[:min(len(names), 20)], ", ")
 	switch at := slices.Index(names, wanted); {
 	case len(names) == 0:
 		return 0, errors.New("it holds no numeric array")
 	case wanted == "" && len(names) == 1:
 		return 0, nil
 	case wanted == "":
-		return 0, fmt.Errorf("it holds several arrays (%s); choose one as FILE:%s", list, names[0])
+		return 0, &SeveralArraysError{names}
 	case at < 0:
-		return 0, fmt.Errorf("it has no numeric array %q; choose from %s", wanted, list)
+		return 0, fmt.Errorf("it has no numeric array %q; choose from %s", wanted, listArrays(names))
 	default:
 		return at, nil
 	}

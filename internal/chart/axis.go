@@ -1,0 +1,100 @@
+package chart
+
+import (
+	"math"
+	"strconv"
+)
+
+// axis maps values, or their base-ten logarithms, from [low, high] to the pixels [start, end].
+type axis struct {
+	log                   bool
+	low, high, start, end float64
+}
+
+func newAxis(log bool, start, end float64) *axis {
+	return &axis{log, math.Inf(1), math.Inf(-1), start, end}
+}
+
+// level returns NaN for a value that the axis cannot show.
+func (a *axis) level(v float64) float64 {
+	if a.log {
+		v = math.Log10(v)
+	}
+	return v + 0*v
+}
+
+func (a *axis) include(v float64) {
+	if v = a.level(v); !math.IsNaN(v) {
+		a.low, a.high = min(a.low, v), max(a.high, v)
+	}
+}
+
+func (a *axis) pad() {
+	if a.low > a.high {
+		a.low, a.high = 0, 1
+	}
+	margin := (a.high - a.low) / 25
+	if margin <= 1e-13*math.Abs(a.high) {
+		margin = max(math.Abs(a.high)/10, 0.5)
+	}
+	a.low, a.high = a.low-margin, a.high+margin
+}
+
+func equalise(x, y *axis) {
+	const mostStretch = 3
+	density := func(a *axis) float64 { return (a.high - a.low) / math.Abs(a.end-a.start) }
+	common := max(density(x), density(y))
+	for _, a := range []*axis{x, y} {
+		if stretch := common / density(a); stretch < mostStretch {
+			extra := (stretch - 1) * (a.high - a.low) / 2
+			a.low, a.high = a.low-extra, a.high+extra
+		}
+	}
+}
+
+func (a *axis) place(v float64) float64 {
+	return a.start + (a.level(v)-a.low)/(a.high-a.low)*(a.end-a.start)
+}
+
+type tick struct {
+	value float64
+	label string
+}
+
+func (a *axis) ticks() []tick {
+	const most = 6
+	var values []float64
+	if a.log && a.high-a.low > 0.8 {
+		multiples, stride := []float64{1}, math.Ceil((a.high-a.low)/most)
+		if a.high-a.low < 2.2 {
+			multiples = []float64{1, 2, 5}
+		}
+		for power := math.Floor(a.low); power <= a.high; power += stride {
+			for _, m := range multiples {
+				values = append(values, m*math.Pow(10, power))
+			}
+		}
+	} else {
+		low, high := a.low, a.high
+		if a.log {
+			low, high = math.Pow(10, low), math.Pow(10, high)
+		}
+		step := math.Pow(10, math.Floor(math.Log10((high-low)/most)))
+		for _, factor := range []float64{2, 2.5, 2} {
+			if (high-low)/step > most {
+				step *= factor
+			}
+		}
+		for k := range most + 1 {
+			values = append(values, (math.Ceil(low/step)+float64(k))*step+0)
+		}
+	}
+	var ticks []tick
+	for _, v := range values {
+		if level := a.level(v); level >= a.low && level <= a.high {
+			rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 12, 64), 64)
+			ticks = append(ticks, tick{v, strconv.FormatFloat(rounded, 'g', -1, 64)})
+		}
+	}
+	return ticks
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"regexp"
+	"strings"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/internal/atomicfile"
+	"brenier.example/brenier/internal/report"
+)
+
+// writeReport does nothing if path is empty.
+func writeReport(ctx context.Context, path string, model *brenier.Model, source, target brenier.Sample) error {
+	if path == "" {
+		return nil
+	}
+	run := report.Run{Model: model, Source: source, Target: target, Command: commandLine(os.Args[1:]), Version: version()}
+	return atomicfile.WriteBuffered(path, func(w *bufio.Writer) error { return report.Write(ctx, w, run) })
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// commandLine quotes the arguments for a POSIX shell.
+func commandLine(args []string) string {
+	line := "brenier"
+	for _, arg := range args {
+		if !plainWord.MatchString(arg) {
+			arg = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+		line += " " + arg
+	}
+	return line
+}
