@@ -25,7 +25,7 @@ def pot(x: Array, y: Array, tolerance: float, dtype: type) -> list[Array]:
     """Kernel-space Sinkhorn, POT's fastest, with the previous dual absorbed into the cost as a warm start."""
     x, y = x.astype(dtype), y.astype(dtype)
     cost = ot.dist(x, y) / 2
-    a, b = np.full(len(x), 1 / len(x), dtype), np.full(len(y), 1 / len(y), dtype)
+    a, b = ot.unif(len(x), type_as=x), ot.unif(len(y), type_as=y)
     dual, biases = np.zeros(len(y)), []
     for eps in GRID:
         reduced = cost - dual.astype(dtype)

@@ -10,8 +10,11 @@ import (
 
 // Colours that stay distinct under the common kinds of colour blindness (Okabe and Ito).
 const (
-	Blue, Orange, Green, Purple = "#0072b2", "#e69f00", "#009e73", "#cc79a7"
-	Grey                        = "#777777"
+	Blue   = "#0072b2"
+	Orange = "#e69f00"
+	Green  = "#009e73"
+	Purple = "#cc79a7"
+	Grey   = "#777777"
 )
 
 // Mark is how a series is drawn.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -25,7 +26,8 @@ var pageText string
 
 var page = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"svg": func(p chart.Plot) template.HTML { return template.HTML(p.SVG()) }, // the chart escapes its text
+		"svg":  func(p chart.Plot) template.HTML { return template.HTML(p.SVG()) }, // the chart escapes its text
+		"base": filepath.Base,
 		"number": func(digits int, v *float64) string {
 			if v == nil {
 				return "–"

@@ -1,0 +1,21 @@
+"""Cross-validation for optimal transport: `TransportMap().fit(X, Y).transform(Z)`."""
+
+from ._errors import BrenierError, BrenierWarning, NotFittedError
+from ._leaderboard import Leaderboard
+from ._map import TransportMap, load
+from ._potentials import Dual, Potential, from_geomloss, from_ott, from_pot, from_torch
+
+__all__ = [
+    "BrenierError",
+    "BrenierWarning",
+    "Dual",
+    "Leaderboard",
+    "NotFittedError",
+    "Potential",
+    "TransportMap",
+    "from_geomloss",
+    "from_ott",
+    "from_pot",
+    "from_torch",
+    "load",
+]

@@ -1,0 +1,232 @@
+"""The estimator."""
+
+import contextlib
+import os
+import tempfile
+import time
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _cluster, _data
+from ._errors import BrenierError, BrenierWarning, NotFittedError
+from ._leaderboard import Leaderboard
+from ._potentials import Dual, Potential
+from ._process import Array, Blob, Listener, Request, call
+from ._progress import Progress
+from ._settings import Settings
+
+
+class TransportMap(Settings):
+    """Fits candidate transport maps, ranks them on held-out rows, and keeps the best.
+
+    Parameters
+    ----------
+    candidates : specs such as "gaussian" or "sinkhorn:eps=0.5,0.1". By default every family competes.
+    potentials : `Potential`s and imported `Dual`s that compete too. Give `fit` test samples that they have not seen.
+    preset : "paper" for the grids, training and criterion of Vacher and Vialard.
+    budget : seconds after which the best map so far is returned.
+    folds : folds of cross-validation, or 1 to hold out a quarter once. By default it depends on the size.
+    standardize : measure distance in each column's standard deviations.
+    pca : fit on this many joint principal components.
+    keep_outliers : keep the gross outliers that are otherwise left out with a warning.
+    delta : score as the paper does, with delta·|x|²/2 added.
+    tol : the L1 error allowed in Sinkhorn's marginals; 1e-4 by default.
+    bound : the least and greatest curvature, which add the paper's error bound to the verdict.
+    seed : fixes every random choice.
+    threads : the number of cores; all by default.
+    workdir : a folder that keeps each candidate, from which a rerun resumes.
+    executor : a Dask client or a `concurrent.futures` executor to fit the candidates on.
+    progress : whether to show a bar; by default in a terminal or a notebook.
+
+    Attributes
+    ----------
+    selected_ : the winner's ID.
+    leaderboard_ : the ranking and the verdict.
+    n_features_in_, feature_names_in_ : the number of coordinates, and their names if they had any.
+    """
+
+    def fit(
+        self,
+        X: Any,
+        Y: Any = None,
+        *,
+        source_weights: Any = None,
+        target_weights: Any = None,
+        source_groups: Any = None,
+        target_groups: Any = None,
+        test_source: Any = None,
+        test_target: Any = None,
+        obsm: str | None = None,
+        by: str | None = None,
+        source: Any = None,
+        target: Any = None,
+    ) -> "TransportMap":
+        """Fits the map from the source sample X to the target sample Y. Their rows are not paired.
+
+        Weights and groups are arrays, or names of columns. A group is never split between training and testing.
+        With test samples nothing is split or refitted. For AnnData, `obsm` names the coordinates in place of `.X`.
+        One frame or AnnData can hold both samples: the rows whose column `by` equals `source`, and those where it equals `target`.
+        """
+        if (Y is None) == (by is None):
+            raise BrenierError("give the target sample Y, or else by=, source= and target= to take both samples from X")
+        if (test_source is None) != (test_target is None):
+            raise BrenierError("give test_source and test_target together")
+        if by is not None:
+            X, Y = _data.split(X, by, source, target)
+        samples = [
+            _data.read(X, "X", obsm, None, source_weights, source_groups),
+            _data.read(Y, "Y", obsm, None, target_weights, target_groups),
+        ]
+        if test_source is not None:
+            columns = samples[0].columns or samples[1].columns
+            samples += [_data.read(test_source, "test_source", obsm, columns), _data.read(test_target, "test_target", obsm, columns)]
+        potentials = _check_potentials(self.potentials or [], held_out=samples[-1].points)
+        request = self._request("fit", samples, Options=self._options(), Preset=self.preset or "")
+        with contextlib.ExitStack() as cleanup:
+            progress = cleanup.enter_context(contextlib.closing(Progress(self.progress)))
+            if self.executor is not None:
+                folder = request.body["Options"]["Workdir"] or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="brenier-"))
+                request = self._distribute(_cluster.with_options(request, Workdir=folder), progress)
+            request.body["Potentials"] = [potential._describe(request) for potential in potentials]
+            result, blobs = call(request, listener=_listener(potentials, progress))
+        self._adopt(result, blobs[0].tobytes(), potentials)
+        self._obsm, self._samples = obsm, samples[:2]
+        for sample in result["model"]["leaderboard"]["samples"]:
+            rows = [row - 1 for row in sample.get("outliers", [])]
+            _warn(rows, f"of {sample['name']} left out as gross outliers, which keep_outliers=True keeps")
+        return self
+
+    def _distribute(self, request: Request, progress: Progress) -> Request:
+        """Fills the work directory, and returns the request with what is left of its budget."""
+        started = time.monotonic_ns()
+        _cluster.fill_workdir(request, self.executor, progress, self.budget and self.budget / 2)
+        budget = request.body["Options"]["Budget"]
+        return _cluster.with_options(request, Budget=budget and max(1, budget - (time.monotonic_ns() - started)))
+
+    def _adopt(self, result: dict[str, Any], model: bytes, potentials: Sequence[Dual | Potential]) -> None:
+        summary = result["model"]
+        self._model = model
+        self._function = [potentials[result["function"]]] if result["function"] >= 0 else []
+        self._columns: list[str] | None = summary.get("columns")
+        self._obsm, self._samples = None, []
+        self.selected_: str = summary["id"]
+        self.n_features_in_: int = summary["dim"]
+        self.leaderboard_ = Leaderboard(summary["leaderboard"], result["text"]) if "leaderboard" in summary else None
+        vars(self).pop("feature_names_in_", None)
+        if self._columns:
+            self.feature_names_in_ = np.array(self._columns, dtype=object)
+
+    def _request(self, operation: str, samples: list[_data.Sample], **fields: Any) -> Request:
+        request = Request({"Op": operation, "Threads": self._positive("threads", int), **fields})
+        for sample in samples:
+            sample.attach_to(request)
+        return request
+
+    def _ask(self, operation: str, inputs: dict[str, Any], obsm: str | None = None, **fields: Any) -> tuple[Any, list[Any]]:
+        """Runs an operation on the fitted model."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("this TransportMap is not fitted yet; call fit first")
+        samples = [
+            data if isinstance(data, _data.Sample) else _data.read(data, name, obsm or self._obsm, self._columns)
+            for name, data in inputs.items()
+        ]
+        request = self._request(operation, samples, Potentials=[{"Name": p.name} for p in self._function], **fields)
+        return call(request, self._model, _listener(self._function, Progress(False)))
+
+    def _move(self, data: Any, inverse: bool, t: float, obsm: str | None) -> Any:
+        if not 0 <= t <= 1:
+            raise BrenierError(f"time must be from 0 to 1, not {t}")
+        result, blobs = self._ask("apply", {"the input": data}, obsm, Inverse=inverse, Time=float(t))
+        _warn(result["extrapolated"], "far outside the data that the map was fitted on, so this is extrapolation", 4)
+        _warn(result["regularised"], "outside the range of the map, for which the regularised map was inverted", 4)
+        return _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), self._columns)
+
+    def transform(self, X: Any, *, time: float = 1.0, obsm: str | None = None) -> Any:
+        """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such."""
+        return self._move(X, False, time, obsm)
+
+    def inverse_transform(self, Y: Any, *, time: float = 1.0, obsm: str | None = None) -> Any:
+        """Transports target points back to the source."""
+        return self._move(Y, True, time, obsm)
+
+    def fit_transform(self, X: Any, Y: Any = None, **arguments: Any) -> Any:
+        """Fits the map, and transports the source sample."""
+        self.fit(X, Y, **arguments)
+        if Y is None:
+            X = _data.split(X, arguments["by"], arguments["source"], arguments["target"])[0]
+        return self.transform(X)
+
+    def score(self, X: Any, Y: Any, *, obsm: str | None = None) -> float:
+        """The semi-dual criterion on samples that the map has not seen, negated so that higher is better."""
+        board, _ = self._ask("score", {"X": X, "Y": Y}, obsm, Options=self._options())
+        return -float(board["candidates"][0]["score"])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file that `brenier.load` and the command line read."""
+        if getattr(self, "_function", None):
+            raise BrenierError(f"the winner, {self.selected_}, is a Python function, which a model file cannot hold; use pickle")
+        self._ask("save", {}, Path=os.path.abspath(path))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "TransportMap":
+        """Reads a model file."""
+        result, blobs = call(Request({"Op": "load", "Path": os.path.abspath(path)}))
+        loaded = cls(delta=result["model"].get("leaderboard", {}).get("delta"))
+        loaded._adopt(result, blobs[0].tobytes(), [])
+        return loaded
+
+    def report(self, path: str | os.PathLike[str], X: Any = None, Y: Any = None) -> None:
+        """Writes a self-contained HTML report. A map that was loaded or unpickled needs the samples again."""
+        if X is None and Y is None and self.__sklearn_is_fitted__():
+            if not self._samples:
+                raise BrenierError("a saved map does not keep its samples; call report(path, X, Y)")
+            X, Y = self._samples
+        self._ask("report", {"X": X, "Y": Y}, Path=os.path.abspath(path), Command=f"brenier.{self!r}.fit(X, Y)")
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the coordinates, which transport does not change."""
+        names = self._columns or [f"x{k}" for k in range(self.n_features_in_)]
+        return np.array(names if input_features is None else input_features, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "executor": None, "_samples": []}
+
+
+load = TransportMap.load
+
+
+def _check_potentials(potentials: Sequence[Dual | Potential], held_out: Array) -> list[Dual | Potential]:
+    if not isinstance(potentials, Sequence) or not all(isinstance(p, Dual | Potential) for p in potentials):
+        raise BrenierError("potentials must be a list of brenier.Potential(function) and the results of from_pot, from_ott and the like")
+    if len({p.name for p in potentials}) < len(potentials):
+        raise BrenierError("two potentials have the same name; give each its own with name=")
+    for p in potentials:
+        if isinstance(p, Dual) and np.shape(p.targets) == held_out.shape and np.allclose(p.targets, held_out, rtol=1e-6, atol=0):
+            raise BrenierError(
+                f"{p.name} was fitted on the rows that would score it; give fit a test_source and test_target it has not seen"
+            )
+    return list(potentials)
+
+
+def _listener(potentials: Sequence[Dual | Potential], progress: Progress) -> Listener:
+    def listen(message: dict[str, Any], blobs: list[Array]) -> list[Blob] | None:
+        if "stage" in message:
+            progress.show(message["stage"], message["done"], message["total"])
+            return None
+        potential = potentials[message["evaluate"]]
+        assert isinstance(potential, Potential)
+        return potential._evaluate(blobs[0].reshape(message["rows"], -1))
+
+    return listen
+
+
+def _warn(rows: list[int] | None, what: str, depth: int = 3) -> None:
+    if rows:
+        listed = ", ".join(map(str, rows[:10])) + ", …" * (len(rows) > 10)
+        warnings.warn(f"{len(rows)} row{'s' * (len(rows) > 1)} {what}; at the positions {listed}", BrenierWarning, depth)

@@ -1,0 +1,113 @@
+"""Potentials that were fitted elsewhere, to be ranked beside the built-in candidates."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._data import to_array, to_matrix
+from ._errors import BrenierError
+from ._process import Array, Blob, Request
+
+
+@dataclass(frozen=True, eq=False)
+class Potential:
+    """A convex function in the data's coordinates.
+
+    `function` takes an (n, d) float64 array, and returns the n values and the (n, d) gradients.
+    """
+
+    function: Callable[[Array], tuple[Any, Any]]
+    name: str = "custom"
+
+    def _describe(self, request: Request) -> dict[str, Any]:
+        return {"Name": self.name}
+
+    def _evaluate(self, x: Array) -> list[Blob]:
+        result = self.function(x)
+        if not isinstance(result, tuple | list) or len(result) != 2:
+            raise BrenierError(f"{self.name} must return a pair: the values and the gradients")
+        value, gradient = to_array(result[0], f"the values of {self.name}"), to_matrix(result[1], f"the gradients of {self.name}")
+        if value.size != len(x) or gradient.shape != x.shape:
+            raise BrenierError(f"for points of shape {x.shape}, {self.name} returned the shapes {value.shape} and {gradient.shape}")
+        return [value, gradient]
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """An entropic plan, as the potential f(x) = eps·log Σⱼ exp((x·yⱼ − |yⱼ|²/2)/eps + hⱼ) over its targets yⱼ."""
+
+    targets: Array = field(repr=False)
+    h: Array = field(repr=False)
+    eps: float
+    name: str = "dual"
+
+    def _describe(self, request: Request) -> dict[str, Any]:
+        targets = to_matrix(self.targets, f"the targets of {self.name}")
+        arrays = {"Targets": request.attach(targets), "Dual": request.attach(to_array(self.h, self.name))}
+        return {"Name": self.name, "Eps": float(self.eps), "Cols": targets.shape[1], **arrays}
+
+
+def _log(values: Any, name: str) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.log(to_array(values, name))
+
+
+def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: str = "pot") -> Dual:
+    """Imports a balanced entropic solution from POT, for the squared Euclidean cost of `ot.dist`.
+
+    `result` is what `ot.solve_sample` or `ot.solve` returned, or the log of `ot.sinkhorn(..., log=True)`. `Y` is the target sample.
+    If the cost matrix was divided by a number, such as its maximum, give that as `cost_scale`.
+    """
+    if isinstance(result, tuple):  # the plan and the log
+        result = result[-1]
+    log = result if isinstance(result, Mapping) else {}
+    if "log_v" in log:
+        h = to_array(log["log_v"], name)
+    elif "beta" in log:  # the stabilised solvers
+        h = to_array(log["beta"], name) / reg
+    elif "v" in log:
+        h = _log(log["v"], name)
+    elif getattr(result, "potentials", None) is not None:
+        h = to_array(result.potentials[1], name)
+    else:
+        raise BrenierError("from_pot needs the duals: pass the result of ot.solve_sample, or call ot.sinkhorn with log=True")
+    return Dual(to_matrix(Y, "Y"), h, float(reg) * float(cost_scale) / 2, name)
+
+
+def from_ott(output: Any, *, name: str = "ott") -> Dual:
+    """Imports the output of OTT-JAX's Sinkhorn on a `PointCloud` with the squared Euclidean cost."""
+    geometry = getattr(output, "geom", None)
+    if not hasattr(output, "g") or not hasattr(geometry, "y") or not getattr(geometry, "is_squared_euclidean", False):
+        raise BrenierError("from_ott needs a SinkhornOutput on a PointCloud with the squared Euclidean cost")
+    epsilon = float(output.geom.epsilon)
+    return Dual(to_matrix(output.geom.y, "y"), to_array(output.g, name) / epsilon, epsilon / float(output.geom.inv_scale_cost) / 2, name)
+
+
+def from_geomloss(G: Any, Y: Any, blur: float, *, weights: Any = None, name: str = "geomloss") -> Dual:
+    """Imports the second potential of `SamplesLoss("sinkhorn", p=2, blur=blur, debias=False, potentials=True)`.
+
+    `Y` is the target sample, and `weights` its weights if they were not uniform.
+    """
+    h = to_array(G, name).ravel() / blur**2
+    return Dual(to_matrix(Y, "Y"), h if weights is None else h + _log(weights, "weights").ravel(), blur**2, name)
+
+
+@dataclass(frozen=True)
+class _Autograd:
+    network: Any
+
+    def __call__(self, points: Array) -> tuple[Any, Any]:
+        import torch
+
+        weight = next(self.network.parameters(), None) if hasattr(self.network, "parameters") else None
+        x = torch.from_numpy(points) if weight is None else torch.from_numpy(points).to(weight)
+        with torch.enable_grad():
+            value = self.network(x.requires_grad_())
+            return value, torch.autograd.grad(value.sum(), x)[0]
+
+
+def from_torch(network: Any, *, name: str = "torch") -> Potential:
+    """Wraps a PyTorch module or function that gives a convex function's value at each row. Its gradient comes from autograd."""
+    return Potential(_Autograd(network), name)

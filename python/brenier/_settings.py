@@ -1,0 +1,86 @@
+"""The settings of a fit, held the way scikit-learn expects."""
+
+import dataclasses
+import math
+import numbers
+import os
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from ._errors import BrenierError
+from ._potentials import Dual, Potential
+
+S = TypeVar("S", bound="Settings")
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Settings:
+    candidates: str | Sequence[str] | None = None
+    _: dataclasses.KW_ONLY
+    potentials: Sequence[Dual | Potential] | None = None
+    preset: str | None = None
+    budget: float | None = None
+    folds: int | None = None
+    standardize: bool = False
+    pca: int | None = None
+    keep_outliers: bool = False
+    delta: float | None = None
+    tol: float | None = None
+    bound: tuple[float, float] | None = None
+    seed: int = 0
+    threads: int | None = None
+    workdir: str | os.PathLike[str] | None = None
+    executor: Any = None
+    progress: bool | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of the constructor."""
+        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Settings)}
+
+    def set_params(self: S, **params: Any) -> S:
+        """Changes arguments of the constructor, for the next `fit`."""
+        if unknown := params.keys() - self.get_params():
+            raise BrenierError(f"there is no parameter {min(unknown)!r}; choose from {', '.join(self.get_params())}")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        defaults = Settings().get_params()
+        changed = [f"{name}={value!r}" for name, value in self.get_params().items() if repr(value) != repr(defaults[name])]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_clone__(self: S) -> S:
+        return type(self)(**self.get_params())  # an executor can be shared but not copied
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True, multi_output=True), transformer_tags=TransformerTags())
+
+    def _positive(self, name: str, kind: type[int] | type[float]) -> Any:
+        """A setting as Go takes it, with zero for None."""
+        value: Any = getattr(self, name)
+        if value is not None and not (isinstance(value, numbers.Integral if kind is int else numbers.Real) and 0 < float(value) < math.inf):
+            raise BrenierError(f"{name} must be a positive {'whole ' * (kind is int)}number or None, not {value!r}")
+        return kind(getattr(self, name) or 0)
+
+    def _options(self) -> dict[str, Any]:
+        """The settings as the Go library's Options."""
+        if not (isinstance(self.seed, numbers.Integral) and 0 <= int(self.seed) < 2**64):
+            raise BrenierError(f"seed must be a whole number from 0, not {self.seed!r}")
+        candidates = [self.candidates] if isinstance(self.candidates, str) else self.candidates
+        if self.bound is not None and len(self.bound) != 2:
+            raise BrenierError("bound takes the least and greatest curvature, such as (0.5, 2)")
+        return {
+            "Candidates": None if candidates is None else list(map(str, candidates)),
+            "Budget": min(math.ceil(self._positive("budget", float) * 1e9), 2**62),
+            "Folds": self._positive("folds", int),
+            "Standardize": bool(self.standardize),
+            "PCA": self._positive("pca", int),
+            "KeepOutliers": bool(self.keep_outliers),
+            "Delta": self._positive("delta", float),
+            "Tolerance": self._positive("tol", float),
+            "Curvature": None if self.bound is None else {"Least": float(self.bound[0]), "Greatest": float(self.bound[1])},
+            "Seed": int(self.seed),
+            "Workdir": os.path.abspath(self.workdir) if self.workdir else "",
+        }

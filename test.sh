@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# Runs the Go tests, then installs the Python package and its test peers in .venv and runs its tests.
+set -euo pipefail
+cd "$(dirname "$0")"
+go test ./...
+
+[ -d .venv ] || python3 -m venv .venv
+.venv/bin/pip install --quiet --disable-pip-version-check uv
+.venv/bin/uv pip install --quiet --python .venv --group test --reinstall-package brenier .
+.venv/bin/pytest -q
