@@ -3,11 +3,8 @@ package family
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
 
 	"brenier.example/brenier/potential"
-	"brenier.example/brenier/sample"
 )
 
 // Family is a method of fitting potentials, with settings.
@@ -41,29 +38,6 @@ type Ladder interface {
 type Limited interface {
 	// Unsuited gives the reason, or "" if the data suit the family.
 	Unsuited(data *Data) string
-}
-
-// Data is a training problem. Both samples are about centred, and their columns have a mean variance of about 1.
-type Data struct {
-	Source, Target sample.Set
-	// SourceUnit and TargetUnit are what one unit here is in the user's data, in which settings are stated.
-	SourceUnit, TargetUnit float64
-	// Gaussian is the optimal map between the samples' Gaussian approximations.
-	Gaussian *potential.Quadratic
-	// Tolerance is the L1 error allowed in a coupling's marginals. Zero leaves it to the family.
-	Tolerance float64
-	Seed      uint64
-	// Final marks the refit on all rows, whose result is kept, and so is worth more effort.
-	Final bool
-}
-
-// Thin returns at most the given number of points a side, or all for zero, and a note for the user if that is fewer than there are.
-func (d *Data) Thin(most int) (source, target sample.Set, note string) {
-	if most == 0 || max(d.Source.Rows, d.Target.Rows) <= most {
-		return d.Source, d.Target, ""
-	}
-	rng := rand.New(rand.NewPCG(d.Seed, 2))
-	return d.Source.Thin(most, rng), d.Target.Thin(most, rng), fmt.Sprintf("fitted on a subsample of %d points a side", most)
 }
 
 // Result is a fitted candidate.

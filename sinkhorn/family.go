@@ -17,8 +17,13 @@ const (
 	lowestRung, highestRung = 1e-4, 100.0
 )
 
-// derivedPoints bounds the cost of a grid that the user did not spell out, which grows with the square of the size.
-const derivedPoints = 20_000
+// derivedPoints bounds the cost of a grid that the user did not spell out. In low dimension fewer stand for every row.
+func derivedPoints(data *family.Data) int {
+	if data.Source.Cols <= 3 {
+		return 8192
+	}
+	return 20_000
+}
 
 // Name implements [family.Family].
 func (Family) Name() string { return "sinkhorn" }
@@ -36,8 +41,8 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 	if given.Number("eps") > 0 {
 		return []family.Params{given}
 	}
-	if max(data.Source.Rows, data.Target.Rows) > derivedPoints {
-		given = given.Over(family.Params{"points": float64(derivedPoints)})
+	if most := derivedPoints(data); data.Rows() > most {
+		given = given.Over(family.Params{"points": float64(most)})
 	}
 	var grid []family.Params
 	for eps := firstRung; eps >= lastRung; eps /= 2 {
@@ -52,7 +57,7 @@ func (Family) Beyond(edge family.Params, above bool, data *family.Data) family.P
 	if above {
 		eps *= 4
 	}
-	if eps < lowestRung*unit(data) || eps > highestRung*unit(data) {
+	if eps < max(lowestRung, data.Thin(int(edge.Number("points"))).Grain)*unit(data) || eps > highestRung*unit(data) {
 		return nil
 	}
 	return family.Params{"eps": eps}.Over(edge)
@@ -62,12 +67,12 @@ func (Family) Beyond(edge family.Params, above bool, data *family.Data) family.P
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, neighbour potential.Potential) (family.Result, error) {
 	settings := Settings{Eps: params.Number("eps") / unit(data), Tolerance: data.Tolerance, Guide: data.Gaussian}
 	settings.Neighbour, _ = neighbour.(*Potential)
-	source, target, note := data.Thin(int(params.Number("points")))
-	fit, err := Fit(ctx, source, target, settings)
+	data = data.Thin(int(params.Number("points")))
+	fit, err := Fit(ctx, data.Source, data.Target, settings)
 	if err != nil {
 		return family.Result{}, err
 	}
-	result := family.Result{Potential: fit.Potential, Note: note}
+	result := family.Result{Potential: fit.Potential, Note: data.Note}
 	if !fit.Converged {
 		result.Unconverged = fmt.Sprintf("the marginal error stalled at %.2g after %d passes", fit.MarginalError, fit.Passes)
 	}

@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/internal/softmax"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -51,16 +51,20 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 		return Result{}, errors.New("eps must be positive")
 	}
 	tolerance := cmp.Or(s.Tolerance, DefaultTolerance)
+	order := softmax.SupportOrder(target.Matrix)
+	if order != nil {
+		source, target = source.Subset(softmax.SourceOrder(source.Matrix)), target.Subset(order)
+	}
 	solver := newSolver(source, target)
 	if s.Eps < smallestUsable*solver.reach {
 		return Result{}, errors.New("eps is too small for double precision at the data's scale")
 	}
-	eps, dual, err := s.start(ctx, target, solver.reach/float64(source.Cols))
+	from, err := s.start(ctx, source, target, solver.reach/float64(source.Cols))
 	if err != nil {
 		return Result{}, err
 	}
 	// The dual, in the potential's units, changes little with ε; the biases are it divided by ε.
-	bias := make([]float64, target.Rows)
+	eps, dual, bias := from.eps, from.dual, make([]float64, target.Rows)
 	for {
 		last := eps <= s.Eps*largestDrop*1.3
 		goal := max(tolerance, passingError)
@@ -74,29 +78,30 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 		}
 		p := New(eps, target.Matrix, bias)
 		if last {
-			p.precise = tolerance < preciseUnder
+			p.order, p.coarse, p.precise = order, from.coarse, tolerance < preciseUnder
 			return Result{p, reached, reached <= tolerance, solver.passes}, nil
 		}
-		dual = p.Dual(target.Weights)
+		dual = p.dual(target.Weights)
 	}
-}
-
-// start returns an estimate of the dual, the conjugate potential at the targets, and an ε that it suits.
-func (s Settings) start(ctx context.Context, target sample.Set, scale float64) (eps float64, dual []float64, err error) {
-	if n := s.Neighbour; n != nil && slices.Equal(n.targets.Data, target.Data) {
-		return n.eps, n.Dual(target.Weights), nil
-	}
-	guide := s.Guide
-	if guide == nil {
-		origin := make([]float64, target.Cols)
-		guide = &potential.Quadratic{A: potential.ScalarForm(1), From: origin, To: origin}
-	}
-	dual, _, err = potential.Evaluate(ctx, guide.Conjugate(), target.Matrix)
-	return scale, dual, err
 }
 
 // Dual returns the entropic conjugate of the potential at its targets, given their weights.
+// Both are in the order of the sample that it was fitted on.
 func (p *Potential) Dual(weights []float64) []float64 {
+	if p.order == nil {
+		return p.dual(weights)
+	}
+	out := make([]float64, len(weights))
+	for j, row := range p.order {
+		out[j] = weights[row]
+	}
+	for j, v := range p.dual(out) {
+		out[p.order[j]] = v
+	}
+	return out
+}
+
+func (p *Potential) dual(weights []float64) []float64 {
 	dual := make([]float64, len(p.bias))
 	for j, h := range p.bias {
 		dual[j] = p.eps * (math.Log(weights[j]) - h)

@@ -17,8 +17,10 @@ import (
 type Potential struct {
 	eps     float64
 	targets sample.Matrix
-	bias    []float64 // h
-	precise bool      // fitted so tightly that single precision would spoil it
+	bias    []float64  // h
+	order   []int      // each target's row in the sample that it was fitted on, or nil if that is its own
+	coarse  *Potential // the coarser solution that its fit began from, if any
+	precise bool       // fitted so tightly that single precision would spoil it
 
 	singleReach float64 // rows with |x|² up to this are evaluated in single precision; negative for none
 	single      func() packed[float32]
@@ -27,11 +29,14 @@ type Potential struct {
 
 type packed[T float32 | float64] struct {
 	*softmax.Support[T]
-	bias []T
+	bias softmax.Bias[T]
 }
 
 func packOnce[T float32 | float64](targets sample.Matrix, bias []float64) func() packed[T] {
-	return sync.OnceValue(func() packed[T] { return packed[T]{softmax.NewSupport[T](targets), softmax.Bias[T](bias)} })
+	return sync.OnceValue(func() packed[T] {
+		support := softmax.NewSupport[T](targets)
+		return packed[T]{support, support.Bias(bias)}
+	})
 }
 
 // New returns the potential with the given ε, points yⱼ and biases hⱼ, which it keeps.

@@ -49,9 +49,10 @@ func TestAgainstPOTAndSciPy(t *testing.T) {
 // marginalError recomputes the error of a fit with none of the solver's code.
 func marginalError(p *Potential, source, target sample.Set) float64 {
 	mass, logits := make([]float64, target.Rows), make([]float64, target.Rows)
+	dual := p.Dual(target.Weights)
 	for i, w := range source.Weights {
 		for j := range logits {
-			logits[j] = floats.Dot(source.Row(i), target.Row(j))/p.eps + p.bias[j]
+			logits[j] = (floats.Dot(source.Row(i), target.Row(j))-dual[j])/p.eps + math.Log(target.Weights[j])
 		}
 		total := floats.LogSumExp(logits)
 		for j, logit := range logits {
@@ -94,5 +95,24 @@ func TestFastTwinAgreesNearAndFar(t *testing.T) {
 		_, exact := Eval(p, x)
 		_, fast := Eval(p.Fast(), x)
 		Close(t, "fast gradient", fast.Data, exact.Data, 1e-3)
+	}
+}
+
+// In low dimension the solver starts from condensed samples and skips far pairs.
+func TestLargeFitsInLowDimensionAreWithinTolerance(t *testing.T) {
+	for d := 1; d <= 4; d++ {
+		rng := Rand(d)
+		source, target := Weighted(rng, Normal(rng, 2100, d)), Weighted(rng, Normal(rng, 2500, d))
+		for i, v := range target.Data {
+			target.Data[i] = math.Tanh(3 * v)
+		}
+		var neighbour *Potential
+		for _, eps := range []float64{0.3, 0.004} {
+			fit := Must(Fit(t.Context(), source, target, Settings{Eps: eps, Neighbour: neighbour}))
+			if actual := marginalError(fit.Potential, source, target); !fit.Converged || actual > DefaultTolerance {
+				t.Errorf("d=%d, eps %v: converged=%v with the error %g", d, eps, fit.Converged, actual)
+			}
+			neighbour = fit.Potential
+		}
 	}
 }

@@ -49,14 +49,22 @@ func (s *solver) solve(ctx context.Context, eps float64, bias []float64, toleran
 	history := &lbfgs.History{Memory: memory}
 	size := 4 + s.reach/eps
 	if floor := size * singleRounding; floor < 0.01 {
-		coupling := softmax.NewCoupling(s.source, s.single(), 1/eps)
-		reached := s.descend(ctx, coupling.Marginal, history, bias, max(tolerance-floor/4, floor), floor)
+		coupling := softmax.NewCoupling(s.source, s.single(), 1/eps, tolerance)
+		reached := s.descend(ctx, coupling.Marginal, history, bias, max(tolerance-floor/4, floor), floor+s.skipped(tolerance))
 		if reached+floor/4 <= tolerance {
 			return reached
 		}
 	}
-	coupling := softmax.NewCoupling(s.source, s.double(), 1/eps)
-	return s.descend(ctx, coupling.Marginal, history, bias, tolerance, size*0x1p-50)
+	coupling := softmax.NewCoupling(s.source, s.double(), 1/eps, tolerance)
+	return s.descend(ctx, coupling.Marginal, history, bias, tolerance, size*0x1p-50+s.skipped(tolerance))
+}
+
+// skipped is about how much F changes when the pairs that a coupling leaves out do.
+func (s *solver) skipped(tolerance float64) float64 {
+	if s.source.Cols > softmax.SkippingDim {
+		return 0
+	}
+	return tolerance / 1024
 }
 
 // iterate is F and its gradient at one point.

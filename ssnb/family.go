@@ -43,7 +43,7 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 			"l": math.Min(least, cmp.Or(given.Number("L"), least)) / slack,
 			"L": math.Max(greatest, given.Number("l")) * slack,
 		}
-		if len(given) == 0 && max(data.Source.Rows, data.Target.Rows) > derivedPoints {
+		if len(given) == 0 && data.Rows() > derivedPoints {
 			derived["points"] = float64(derivedPoints)
 		}
 		if params := given.Over(derived); params.Number("l") < params.Number("L") {
@@ -56,8 +56,8 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	unit := data.TargetUnit / data.SourceUnit
-	source, target, note := data.Thin(int(cmp.Or(params.Number("points"), givenPoints)))
-	fit, err := Fit(ctx, source, target, Settings{
+	data = data.Thin(int(cmp.Or(params.Number("points"), givenPoints)))
+	fit, err := Fit(ctx, data.Source, data.Target, Settings{
 		Bounds:      Bounds{params.Number("l") / unit, params.Number("L") / unit},
 		Interpolant: interpolant(params),
 		Start:       data.Gaussian,
@@ -65,7 +65,7 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	if err != nil {
 		return family.Result{}, err
 	}
-	result := family.Result{Potential: fit.Potential, Note: note}
+	result := family.Result{Potential: fit.Potential, Note: data.Note}
 	if !fit.Converged {
 		result.Unconverged = "the projection onto the bounds stalled"
 	}

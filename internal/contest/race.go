@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"brenier.example/brenier/family"
 )
 
 // Race runs rounds on growing subsamples of the main fold, drops the candidates that are clearly behind, and ends on the folds in full.
@@ -49,12 +51,23 @@ func (r *Race) sizes() []int {
 		size = 125
 	}
 	var sizes []int
-	derived := slices.ContainsFunc(r.Entries, func(e *Entry) bool { return !e.Pinned && !e.IsStack() && !e.instant() })
+	derived := slices.ContainsFunc(r.Entries, func(e *Entry) bool { return r.races(e) && !e.Pinned && !e.IsStack() && !e.instant() })
 	// Beyond a few rounds the families' own limits on size have been reached, and nothing more is learnt.
-	for ; derived && size <= 8000 && 3*size <= max(train.Source.Rows, train.Target.Rows); size *= growth {
+	last := 8000
+	if r.Deadline.IsZero() && train.Thin(size).Grain > 0 {
+		last = size // merged points stand for every row, so one round has seen it all
+	}
+	for ; derived && size <= last && 3*size <= train.Rows(); size *= growth {
 		sizes = append(sizes, size)
 	}
 	return append(sizes, 0)
+}
+
+// races reports whether the entry takes part in the rounds on subsamples. Under a deadline every entry does, since any round
+// may be the last. Otherwise only derived ladders do: the other families' cost hardly falls with the number of rows.
+func (r *Race) races(e *Entry) bool {
+	_, ladder := e.Family.(family.Ladder)
+	return !r.Deadline.IsZero() || ladder && !e.Pinned
 }
 
 // instant reports whether the entry costs next to nothing, and so is scored whatever the deadline.
@@ -77,10 +90,10 @@ func (r *Race) Run(ctx context.Context) (Standings, error) {
 		if size > 0 {
 			round.Folds = []Fold{r.Folds[0].thin(size)}
 		}
-		var waiting []*Entry // a pinned entry has nothing to gain from a subsample
+		var waiting []*Entry
 		for _, e := range entries {
 			fresh := &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Pinned: e.Pinned, Hidden: e.Hidden, Solo: e.Solo}
-			if size > 0 && e.Pinned && r.Deadline.IsZero() {
+			if size > 0 && !r.races(e) {
 				waiting = append(waiting, fresh)
 			} else {
 				round.Entries = append(round.Entries, fresh)
@@ -110,11 +123,10 @@ func (r *Round) outdoes(earlier *Round) bool {
 }
 
 func (f Fold) thin(size int) Fold {
-	rng := rand.New(rand.NewPCG(f.Train.Seed, uint64(size)))
-	train, test := *f.Train, *f.Test
-	train.Source, train.Target = train.Source.Thin(size, rng), train.Target.Thin(size, rng)
+	rng := rand.New(rand.NewPCG(f.Train.Seed, uint64(size)+1))
+	test := *f.Test
 	test.Source, test.Target = test.Source.Thin(max(size/2, 250), rng), test.Target.Thin(max(size/2, 250), rng)
-	return Fold{fmt.Sprint("rows", size), &train, &test}
+	return Fold{fmt.Sprint("rows", size), f.Train.Thin(size), &test}
 }
 
 // sift keeps what might yet win or help. Families gain from more rows at different rates, so each keeps its best.

@@ -12,6 +12,8 @@ type routines[T Float] struct {
 	combine     func(sum, factors []T, rows []int32, b []T, bStride int)
 	max         func(row []T) T
 	dot         func(a, b []T) T
+	dots        func(sums, a, b []T, bStride int)
+	bound       func(ceilings, a, table []T, stride int) T
 	above       func(mask []uint64, row []T, threshold T)
 	exp2        func(dst, src []T, shift T) T
 	multiplyAdd func(dst, a, b, c []T)

@@ -123,6 +123,11 @@ func testRows[T Float](t *testing.T, rng *rand.Rand) {
 			wantDot += float64(v) * float64(slope[j])
 		}
 		near(t, "Dot", Dot(row, slope), wantDot, 8*float64(n))
+		dots := []T{1, 2, 3}
+		AddDots(dots[:2], row, Mat[T]{2, n, 0, slope})
+		for k, want := range []float64{1 + wantDot, 2 + wantDot, 3} {
+			near(t, "AddDots", dots[k], want, 8*float64(n))
+		}
 		Multiply(out, row, slope)
 		MultiplyAdd(out, row, row, out)
 		for j, v := range row {
@@ -131,6 +136,32 @@ func testRows[T Float](t *testing.T, rng *rand.Rand) {
 	}
 	if sum := Exp2(NewRow[T](1), NewBias[T](1), 0); math.Abs(float64(sum)-1) > 1e-6 {
 		t.Errorf("absent entries count: the sum is %v", sum)
+	}
+}
+
+func TestBoxes(t *testing.T) { everywhere(t, testBoxes[float32], testBoxes[float64]) }
+
+func testBoxes[T Float](t *testing.T, rng *rand.Rand) {
+	for count := 1; count < 150; count += 7 {
+		a := guarded[T](t, rng, 16)[:1+count%4]
+		boxes, ceilings := NewBoxes[T](count, len(a)), guarded[T](t, rng, Padded[T](count))
+		want, floor := make([]float64, count), math.Inf(-1)
+		for box := range want {
+			logit := rng.NormFloat64()
+			want[box] = rng.NormFloat64()
+			boxes.Set(box, want[box], logit)
+			for axis, v := range a {
+				centre, half, pull, point := rng.NormFloat64(), rng.Float64(), rng.NormFloat64(), rng.NormFloat64()
+				boxes.SetAxis(box, axis, centre, half, pull, point)
+				want[box] += float64(v)*centre + math.Abs(float64(v)-pull)*half
+				logit += float64(v) * point
+			}
+			floor = max(floor, logit)
+		}
+		near(t, "the floor", boxes.Bound(ceilings, a), floor, 16)
+		for box := range want {
+			near(t, "a ceiling", ceilings[box], want[box], 16)
+		}
 	}
 }
 

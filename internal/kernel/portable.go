@@ -4,7 +4,7 @@ import "math"
 
 func portable[T Float]() routines[T] {
 	return routines[T]{
-		productPortable[T], exchangePortable[T], combinePortable[T], maxPortable[T], dotPortable[T], abovePortable[T], exp2Portable[T],
+		productPortable[T], exchangePortable[T], combinePortable[T], maxPortable[T], dotPortable[T], dotsPortable[T], boundPortable[T], abovePortable[T], exp2Portable[T],
 		multiplyAddPortable[T], adamPortable[T], softplusPortable[T],
 	}
 }
@@ -69,6 +69,30 @@ func dotPortable[T Float](a, b []T) T {
 		sum += v * b[j]
 	}
 	return sum
+}
+
+// dotsPortable adds to each of at least one sum the dot product of a with a row of b.
+func dotsPortable[T Float](sums, a, b []T, bStride int) {
+	for k := range sums {
+		sums[k] += dotPortable(a, b[k*bStride:])
+	}
+}
+
+// boundPortable is [Boxes.Bound]. The table's rows are the heights, the biases, and then each axis's centres, halves, pulls and points.
+func boundPortable[T Float](ceilings, a, table []T, stride int) T {
+	floor := T(Absent)
+	for j := range ceilings {
+		ceiling, logit := table[j], table[stride+j]
+		for k, v := range a {
+			axis := table[(2+4*k)*stride+j:]
+			ceiling += v*axis[0] + T(math.Abs(float64(v-axis[2*stride])))*axis[stride]
+			logit += v * axis[3*stride]
+		}
+		if ceilings[j] = ceiling; logit > floor {
+			floor = logit
+		}
+	}
+	return floor
 }
 
 // abovePortable sets bit j of a mask of zeros where row[j] > threshold.

@@ -14,6 +14,10 @@ func maxAVX512F32(row []float32) float32
 
 func dotAVX512F32(a []float32, b []float32) float32
 
+func dotsAVX512F32(sums []float32, a []float32, b []float32, bStride int)
+
+func boundAVX512F32(ceilings []float32, a []float32, table []float32, stride int) float32
+
 func aboveAVX512F32(mask []uint64, row []float32, threshold float32)
 
 func exp2AVX512F32(dst []float32, src []float32, shift float32) float32
@@ -34,6 +38,10 @@ func maxAVX512F64(row []float64) float64
 
 func dotAVX512F64(a []float64, b []float64) float64
 
+func dotsAVX512F64(sums []float64, a []float64, b []float64, bStride int)
+
+func boundAVX512F64(ceilings []float64, a []float64, table []float64, stride int) float64
+
 func aboveAVX512F64(mask []uint64, row []float64, threshold float64)
 
 func exp2AVX512F64(dst []float64, src []float64, shift float64) float64
@@ -51,6 +59,10 @@ func combineAVX2F32(sum []float32, factors []float32, rows []int32, b []float32,
 func maxAVX2F32(row []float32) float32
 
 func dotAVX2F32(a []float32, b []float32) float32
+
+func dotsAVX2F32(sums []float32, a []float32, b []float32, bStride int)
+
+func boundAVX2F32(ceilings []float32, a []float32, table []float32, stride int) float32
 
 func aboveAVX2F32(mask []uint64, row []float32, threshold float32)
 
@@ -71,6 +83,10 @@ func combineAVX2F64(sum []float64, factors []float64, rows []int32, b []float64,
 func maxAVX2F64(row []float64) float64
 
 func dotAVX2F64(a []float64, b []float64) float64
+
+func dotsAVX2F64(sums []float64, a []float64, b []float64, bStride int)
+
+func boundAVX2F64(ceilings []float64, a []float64, table []float64, stride int) float64
 
 func aboveAVX2F64(mask []uint64, row []float64, threshold float64)
 

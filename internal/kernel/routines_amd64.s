@@ -1064,8 +1064,345 @@ depth4:
 
 swept2:
 sweep5:
-	CMPQ             R10, $0x00000040
+	CMPQ             R10, $0x00000080
 	JL               swept6
+	MOVQ             masses_base+96(FP), R12
+	VMOVUPS          (R12)(R11*1), Z0
+	VMOVUPS          64(R12)(R11*1), Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     24(R13), Z24
+	MOVQ             (SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     28(R13), Z24
+	MOVQ             8(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     32(R13), Z24
+	MOVQ             16(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     36(R13), Z24
+	MOVQ             24(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     40(R13), Z24
+	MOVQ             32(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     44(R13), Z24
+	MOVQ             40(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD231PS      Z25, Z24, Z1
+	VMOVUPS          Z0, (R12)(R11*1)
+	VMOVUPS          Z1, 64(R12)(R11*1)
+	CMPQ             squares_len+128(FP), $0x00
+	JE               collected7
+	MOVQ             squares_base+120(FP), R12
+	VMOVUPS          (R12)(R11*1), Z0
+	VMOVUPS          64(R12)(R11*1), Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     48(R13), Z24
+	MOVQ             (SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     52(R13), Z24
+	MOVQ             8(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     56(R13), Z24
+	MOVQ             16(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     60(R13), Z24
+	MOVQ             24(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     64(R13), Z24
+	MOVQ             32(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSS     68(R13), Z24
+	MOVQ             40(SP), R13
+	VMOVUPS          (R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z0
+	VMOVUPS          64(R13)(R11*1), Z25
+	VFMADD213PS.BCST lanes0da242600da24260<>+0(SB), Z25, Z25
+	VFMADD231PS      Z25, Z24, Z1
+	VMOVUPS          Z0, (R12)(R11*1)
+	VMOVUPS          Z1, 64(R12)(R11*1)
+
+collected7:
+	MOVQ         bias_base+72(FP), R12
+	VMOVUPS      (R12)(R11*1), Z24
+	VMOVUPS      64(R12)(R11*1), Z25
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS (R12), Z26
+	VSUBPS       Z26, Z24, Z0
+	VSUBPS       Z26, Z25, Z1
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS 4(R12), Z26
+	VSUBPS       Z26, Z24, Z2
+	VSUBPS       Z26, Z25, Z3
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS 8(R12), Z26
+	VSUBPS       Z26, Z24, Z4
+	VSUBPS       Z26, Z25, Z5
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS 12(R12), Z26
+	VSUBPS       Z26, Z24, Z6
+	VSUBPS       Z26, Z25, Z7
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS 16(R12), Z26
+	VSUBPS       Z26, Z24, Z8
+	VSUBPS       Z26, Z25, Z9
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSS 20(R12), Z26
+	VSUBPS       Z26, Z24, Z10
+	VSUBPS       Z26, Z25, Z11
+	MOVQ         b_base+48(FP), R12
+	MOVQ         depth+208(FP), R13
+	ADDQ         R11, R12
+	XORQ         R14, R14
+
+depth8:
+	VMOVUPS          (R12), Z24
+	VMOVUPS          64(R12), Z25
+	VBROADCASTSS     (BX)(R14*1), Z26
+	VFMADD231PS      Z24, Z26, Z0
+	VFMADD231PS      Z25, Z26, Z1
+	VBROADCASTSS     (SI)(R14*1), Z27
+	VFMADD231PS      Z24, Z27, Z2
+	VFMADD231PS      Z25, Z27, Z3
+	VBROADCASTSS     (DI)(R14*1), Z26
+	VFMADD231PS      Z24, Z26, Z4
+	VFMADD231PS      Z25, Z26, Z5
+	VBROADCASTSS     (R8)(R14*1), Z27
+	VFMADD231PS      Z24, Z27, Z6
+	VFMADD231PS      Z25, Z27, Z7
+	VBROADCASTSS     (R9)(R14*1), Z26
+	VFMADD231PS      Z24, Z26, Z8
+	VFMADD231PS      Z25, Z26, Z9
+	VBROADCASTSS     (AX)(R14*1), Z27
+	VFMADD231PS      Z24, Z27, Z10
+	VFMADD231PS      Z25, Z27, Z11
+	ADDQ             CX, R14
+	ADDQ             DX, R12
+	DECQ             R13
+	JNZ              depth8
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z0, Z0
+	VRNDSCALEPS      $0x08, Z0, Z26
+	VSUBPS           Z26, Z0, Z0
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z1, Z1
+	VRNDSCALEPS      $0x08, Z1, Z27
+	VSUBPS           Z27, Z1, Z1
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z0, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z1, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z0, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z1, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z0, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z1, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z0, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z1, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z0, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z1, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             (SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           (R12), Z24, Z24
+	VMOVUPS          Z24, (R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z2, Z2
+	VRNDSCALEPS      $0x08, Z2, Z26
+	VSUBPS           Z26, Z2, Z2
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z3, Z3
+	VRNDSCALEPS      $0x08, Z3, Z27
+	VSUBPS           Z27, Z3, Z3
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z2, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z3, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z2, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z3, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z2, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z3, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z2, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z3, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z2, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z3, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             8(SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           64(R12), Z24, Z24
+	VMOVUPS          Z24, 64(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z4, Z4
+	VRNDSCALEPS      $0x08, Z4, Z26
+	VSUBPS           Z26, Z4, Z4
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z5, Z5
+	VRNDSCALEPS      $0x08, Z5, Z27
+	VSUBPS           Z27, Z5, Z5
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z4, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z5, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z4, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z5, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z4, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z5, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z4, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z5, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z4, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z5, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             16(SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           128(R12), Z24, Z24
+	VMOVUPS          Z24, 128(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z6, Z6
+	VRNDSCALEPS      $0x08, Z6, Z26
+	VSUBPS           Z26, Z6, Z6
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z7, Z7
+	VRNDSCALEPS      $0x08, Z7, Z27
+	VSUBPS           Z27, Z7, Z7
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z6, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z7, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z6, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z7, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z6, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z7, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z6, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z7, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z6, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z7, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             24(SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           192(R12), Z24, Z24
+	VMOVUPS          Z24, 192(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z8, Z8
+	VRNDSCALEPS      $0x08, Z8, Z26
+	VSUBPS           Z26, Z8, Z8
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z9, Z9
+	VRNDSCALEPS      $0x08, Z9, Z27
+	VSUBPS           Z27, Z9, Z9
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z8, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z9, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z8, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z9, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z8, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z9, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z8, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z9, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z8, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z9, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             32(SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           256(R12), Z24, Z24
+	VMOVUPS          Z24, 256(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z10, Z10
+	VRNDSCALEPS      $0x08, Z10, Z26
+	VSUBPS           Z26, Z10, Z10
+	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z11, Z11
+	VRNDSCALEPS      $0x08, Z11, Z27
+	VSUBPS           Z27, Z11, Z11
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z24
+	VBROADCASTSS     lanes3aaf84483aaf8448<>+0(SB), Z25
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z10, Z24
+	VFMADD213PS.BCST lanes3c1e88383c1e8838<>+0(SB), Z11, Z25
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z10, Z24
+	VFMADD213PS.BCST lanes3d6357b63d6357b6<>+0(SB), Z11, Z25
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z10, Z24
+	VFMADD213PS.BCST lanes3e75fc833e75fc83<>+0(SB), Z11, Z25
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z10, Z24
+	VFMADD213PS.BCST lanes3f3172183f317218<>+0(SB), Z11, Z25
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z10, Z24
+	VFMADD213PS.BCST lanes3f8000013f800001<>+0(SB), Z11, Z25
+	VSCALEFPS        Z26, Z24, Z24
+	VSCALEFPS        Z27, Z25, Z25
+	MOVQ             40(SP), R13
+	VMOVUPS          Z24, (R13)(R11*1)
+	VMOVUPS          Z25, 64(R13)(R11*1)
+	VADDPS           Z25, Z24, Z24
+	VADDPS           320(R12), Z24, Z24
+	VMOVUPS          Z24, 320(R12)
+	ADDQ             $0x00000080, R11
+	SUBQ             $0x00000080, R10
+	JMP              sweep5
+
+swept6:
+sweep9:
+	CMPQ             R10, $0x00000040
+	JL               swept10
 	MOVQ             masses_base+96(FP), R12
 	VMOVUPS          (R12)(R11*1), Z0
 	MOVQ             factors_base+144(FP), R13
@@ -1100,7 +1437,7 @@ sweep5:
 	VFMADD231PS      Z25, Z24, Z0
 	VMOVUPS          Z0, (R12)(R11*1)
 	CMPQ             squares_len+128(FP), $0x00
-	JE               collected7
+	JE               collected11
 	MOVQ             squares_base+120(FP), R12
 	VMOVUPS          (R12)(R11*1), Z0
 	MOVQ             factors_base+144(FP), R13
@@ -1141,7 +1478,7 @@ sweep5:
 	VFMADD231PS      Z25, Z24, Z0
 	VMOVUPS          Z0, (R12)(R11*1)
 
-collected7:
+collected11:
 	MOVQ         bias_base+72(FP), R12
 	VMOVUPS      (R12)(R11*1), Z24
 	MOVQ         factors_base+144(FP), R12
@@ -1167,7 +1504,7 @@ collected7:
 	ADDQ         R11, R12
 	XORQ         R14, R14
 
-depth8:
+depth12:
 	VMOVUPS          (R12), Z24
 	VBROADCASTSS     (BX)(R14*1), Z25
 	VFMADD231PS      Z24, Z25, Z0
@@ -1184,7 +1521,7 @@ depth8:
 	ADDQ             CX, R14
 	ADDQ             DX, R12
 	DECQ             R13
-	JNZ              depth8
+	JNZ              depth12
 	MOVQ             totals_base+168(FP), R12
 	VMAXPS.BCST      lanesc2a00000c2a00000<>+0(SB), Z0, Z0
 	VRNDSCALEPS      $0x08, Z0, Z25
@@ -1277,9 +1614,9 @@ depth8:
 	VMOVUPS          Z24, 320(R12)
 	ADDQ             $0x00000040, R11
 	SUBQ             $0x00000040, R10
-	JMP              sweep5
+	JMP              sweep9
 
-swept6:
+swept10:
 	VZEROUPPER
 	RET
 
@@ -1632,6 +1969,214 @@ swept4:
 	VZEROUPPER
 	MOVSS         X0, ret+48(FP)
 	RET
+
+// func dotsAVX512F32(sums []float32, a []float32, b []float32, bStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAVX512F32(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ bStride+72(FP), BX
+	SHLQ $0x02, BX
+	MOVQ sums_len+8(FP), SI
+
+row1:
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   a_len+32(FP), DI
+	SHLQ   $0x02, DI
+	XORQ   R8, R8
+
+sweep2:
+	CMPQ        DI, $0x00000100
+	JL          swept3
+	VMOVUPS     (CX)(R8*1), Z4
+	VFMADD231PS (DX)(R8*1), Z4, Z0
+	VMOVUPS     64(CX)(R8*1), Z4
+	VFMADD231PS 64(DX)(R8*1), Z4, Z1
+	VMOVUPS     128(CX)(R8*1), Z4
+	VFMADD231PS 128(DX)(R8*1), Z4, Z2
+	VMOVUPS     192(CX)(R8*1), Z4
+	VFMADD231PS 192(DX)(R8*1), Z4, Z3
+	ADDQ        $0x00000100, R8
+	SUBQ        $0x00000100, DI
+	JMP         sweep2
+
+swept3:
+sweep4:
+	CMPQ        DI, $0x00000080
+	JL          swept5
+	VMOVUPS     (CX)(R8*1), Z4
+	VFMADD231PS (DX)(R8*1), Z4, Z0
+	VMOVUPS     64(CX)(R8*1), Z4
+	VFMADD231PS 64(DX)(R8*1), Z4, Z1
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000080, DI
+	JMP         sweep4
+
+swept5:
+sweep6:
+	CMPQ        DI, $0x00000040
+	JL          swept7
+	VMOVUPS     (CX)(R8*1), Z4
+	VFMADD231PS (DX)(R8*1), Z4, Z0
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000040, DI
+	JMP         sweep6
+
+swept7:
+	VADDPS        Z1, Z0, Z0
+	VADDPS        Z2, Z0, Z0
+	VADDPS        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSHDUP     X0, X4
+	VADDPS        X4, X0, X0
+	VADDSS        (AX), X0, X0
+	VMOVSS        X0, (AX)
+	ADDQ          $0x04, AX
+	ADDQ          BX, DX
+	DECQ          SI
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func boundAVX512F32(ceilings []float32, a []float32, table []float32, stride int) float32
+// Requires: AVX, AVX512F, SSE
+TEXT ·boundAVX512F32(SB), NOSPLIT, $0-84
+	MOVQ         ceilings_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         table_base+48(FP), DX
+	MOVQ         stride+72(FP), BX
+	SHLQ         $0x02, BX
+	VBROADCASTSS lanesf149f2caf149f2ca<>+0(SB), Z12
+	VMOVUPS      Z12, Z0
+	MOVQ         ceilings_len+8(FP), SI
+	SHLQ         $0x02, SI
+	XORQ         DI, DI
+
+sweep1:
+	CMPQ    SI, $0x00000100
+	JL      swept2
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPS (R8), Z4
+	VMOVUPS 64(R8), Z5
+	VMOVUPS 128(R8), Z6
+	VMOVUPS 192(R8), Z7
+	ADDQ    BX, R8
+	VMOVUPS (R8), Z8
+	VMOVUPS 64(R8), Z9
+	VMOVUPS 128(R8), Z10
+	VMOVUPS 192(R8), Z11
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis3:
+	VBROADCASTSS (CX)(R9*4), Z1
+	VFMADD231PS  (R8), Z1, Z4
+	VFMADD231PS  64(R8), Z1, Z5
+	VFMADD231PS  128(R8), Z1, Z6
+	VFMADD231PS  192(R8), Z1, Z7
+	ADDQ         BX, R8
+	VMOVUPS      (R8)(BX*1), Z2
+	VSUBPS       Z2, Z1, Z3
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VFMADD231PS  (R8), Z2, Z4
+	VMOVUPS      64(R8)(BX*1), Z2
+	VSUBPS       Z2, Z1, Z3
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VFMADD231PS  64(R8), Z2, Z5
+	VMOVUPS      128(R8)(BX*1), Z2
+	VSUBPS       Z2, Z1, Z3
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VFMADD231PS  128(R8), Z2, Z6
+	VMOVUPS      192(R8)(BX*1), Z2
+	VSUBPS       Z2, Z1, Z3
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VFMADD231PS  192(R8), Z2, Z7
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PS  (R8), Z1, Z8
+	VFMADD231PS  64(R8), Z1, Z9
+	VFMADD231PS  128(R8), Z1, Z10
+	VFMADD231PS  192(R8), Z1, Z11
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis3
+	VMOVUPS      Z4, (AX)(DI*1)
+	VMAXPS       Z8, Z0, Z0
+	VMOVUPS      Z5, 64(AX)(DI*1)
+	VMAXPS       Z9, Z0, Z0
+	VMOVUPS      Z6, 128(AX)(DI*1)
+	VMAXPS       Z10, Z0, Z0
+	VMOVUPS      Z7, 192(AX)(DI*1)
+	VMAXPS       Z11, Z0, Z0
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x00000100, SI
+	JMP          sweep1
+
+swept2:
+sweep4:
+	CMPQ    SI, $0x00000040
+	JL      swept5
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPS (R8), Z4
+	ADDQ    BX, R8
+	VMOVUPS (R8), Z8
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis6:
+	VBROADCASTSS (CX)(R9*4), Z1
+	VFMADD231PS  (R8), Z1, Z4
+	ADDQ         BX, R8
+	VMOVUPS      (R8)(BX*1), Z2
+	VSUBPS       Z2, Z1, Z3
+	VSUBPS       Z1, Z2, Z2
+	VMAXPS       Z2, Z3, Z2
+	VFMADD231PS  (R8), Z2, Z4
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PS  (R8), Z1, Z8
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis6
+	VMOVUPS      Z4, (AX)(DI*1)
+	VMAXPS       Z8, Z0, Z0
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000040, SI
+	JMP          sweep4
+
+swept5:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VMAXPS        Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X2
+	VMAXPS        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VMAXPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VMAXPS        X2, X0, X0
+	VZEROUPPER
+	MOVSS         X0, ret+80(FP)
+	RET
+
+DATA lanesf149f2caf149f2ca<>+0(SB)/8, $0xf149f2caf149f2ca
+DATA lanesf149f2caf149f2ca<>+8(SB)/8, $0xf149f2caf149f2ca
+DATA lanesf149f2caf149f2ca<>+16(SB)/8, $0xf149f2caf149f2ca
+DATA lanesf149f2caf149f2ca<>+24(SB)/8, $0xf149f2caf149f2ca
+GLOBL lanesf149f2caf149f2ca<>(SB), RODATA|NOPTR, $32
 
 // func aboveAVX512F32(mask []uint64, row []float32, threshold float32)
 // Requires: AVX, AVX512F
@@ -3293,8 +3838,417 @@ depth4:
 
 swept2:
 sweep5:
-	CMPQ             R10, $0x00000040
+	CMPQ             R10, $0x00000080
 	JL               swept6
+	MOVQ             masses_base+96(FP), R12
+	VMOVUPD          (R12)(R11*1), Z0
+	VMOVUPD          64(R12)(R11*1), Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     48(R13), Z24
+	MOVQ             (SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     56(R13), Z24
+	MOVQ             8(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     64(R13), Z24
+	MOVQ             16(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     72(R13), Z24
+	MOVQ             24(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     80(R13), Z24
+	MOVQ             32(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     88(R13), Z24
+	MOVQ             40(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD231PD      Z25, Z24, Z1
+	VMOVUPD          Z0, (R12)(R11*1)
+	VMOVUPD          Z1, 64(R12)(R11*1)
+	CMPQ             squares_len+128(FP), $0x00
+	JE               collected7
+	MOVQ             squares_base+120(FP), R12
+	VMOVUPD          (R12)(R11*1), Z0
+	VMOVUPD          64(R12)(R11*1), Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     96(R13), Z24
+	MOVQ             (SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     104(R13), Z24
+	MOVQ             8(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     112(R13), Z24
+	MOVQ             16(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     120(R13), Z24
+	MOVQ             24(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     128(R13), Z24
+	MOVQ             32(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	MOVQ             factors_base+144(FP), R13
+	VBROADCASTSD     136(R13), Z24
+	MOVQ             40(SP), R13
+	VMOVUPD          (R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z0
+	VMOVUPD          64(R13)(R11*1), Z25
+	VFMADD213PD.BCST lanes39b4484bfeebc2a0<>+0(SB), Z25, Z25
+	VFMADD231PD      Z25, Z24, Z1
+	VMOVUPD          Z0, (R12)(R11*1)
+	VMOVUPD          Z1, 64(R12)(R11*1)
+
+collected7:
+	MOVQ         bias_base+72(FP), R12
+	VMOVUPD      (R12)(R11*1), Z24
+	VMOVUPD      64(R12)(R11*1), Z25
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD (R12), Z26
+	VSUBPD       Z26, Z24, Z0
+	VSUBPD       Z26, Z25, Z1
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD 8(R12), Z26
+	VSUBPD       Z26, Z24, Z2
+	VSUBPD       Z26, Z25, Z3
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD 16(R12), Z26
+	VSUBPD       Z26, Z24, Z4
+	VSUBPD       Z26, Z25, Z5
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD 24(R12), Z26
+	VSUBPD       Z26, Z24, Z6
+	VSUBPD       Z26, Z25, Z7
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD 32(R12), Z26
+	VSUBPD       Z26, Z24, Z8
+	VSUBPD       Z26, Z25, Z9
+	MOVQ         factors_base+144(FP), R12
+	VBROADCASTSD 40(R12), Z26
+	VSUBPD       Z26, Z24, Z10
+	VSUBPD       Z26, Z25, Z11
+	MOVQ         b_base+48(FP), R12
+	MOVQ         depth+208(FP), R13
+	ADDQ         R11, R12
+	XORQ         R14, R14
+
+depth8:
+	VMOVUPD          (R12), Z24
+	VMOVUPD          64(R12), Z25
+	VBROADCASTSD     (BX)(R14*1), Z26
+	VFMADD231PD      Z24, Z26, Z0
+	VFMADD231PD      Z25, Z26, Z1
+	VBROADCASTSD     (SI)(R14*1), Z27
+	VFMADD231PD      Z24, Z27, Z2
+	VFMADD231PD      Z25, Z27, Z3
+	VBROADCASTSD     (DI)(R14*1), Z26
+	VFMADD231PD      Z24, Z26, Z4
+	VFMADD231PD      Z25, Z26, Z5
+	VBROADCASTSD     (R8)(R14*1), Z27
+	VFMADD231PD      Z24, Z27, Z6
+	VFMADD231PD      Z25, Z27, Z7
+	VBROADCASTSD     (R9)(R14*1), Z26
+	VFMADD231PD      Z24, Z26, Z8
+	VFMADD231PD      Z25, Z26, Z9
+	VBROADCASTSD     (AX)(R14*1), Z27
+	VFMADD231PD      Z24, Z27, Z10
+	VFMADD231PD      Z25, Z27, Z11
+	ADDQ             CX, R14
+	ADDQ             DX, R12
+	DECQ             R13
+	JNZ              depth8
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z0, Z0
+	VRNDSCALEPD      $0x08, Z0, Z26
+	VSUBPD           Z26, Z0, Z0
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z1, Z1
+	VRNDSCALEPD      $0x08, Z1, Z27
+	VSUBPD           Z27, Z1, Z1
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z1, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z0, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z1, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             (SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           (R12), Z24, Z24
+	VMOVUPD          Z24, (R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z2, Z2
+	VRNDSCALEPD      $0x08, Z2, Z26
+	VSUBPD           Z26, Z2, Z2
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z3, Z3
+	VRNDSCALEPD      $0x08, Z3, Z27
+	VSUBPD           Z27, Z3, Z3
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z3, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z2, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z3, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             8(SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           64(R12), Z24, Z24
+	VMOVUPD          Z24, 64(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z4, Z4
+	VRNDSCALEPD      $0x08, Z4, Z26
+	VSUBPD           Z26, Z4, Z4
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z5, Z5
+	VRNDSCALEPD      $0x08, Z5, Z27
+	VSUBPD           Z27, Z5, Z5
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z5, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z4, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z5, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             16(SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           128(R12), Z24, Z24
+	VMOVUPD          Z24, 128(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z6, Z6
+	VRNDSCALEPD      $0x08, Z6, Z26
+	VSUBPD           Z26, Z6, Z6
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z7, Z7
+	VRNDSCALEPD      $0x08, Z7, Z27
+	VSUBPD           Z27, Z7, Z7
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z7, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z6, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z7, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             24(SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           192(R12), Z24, Z24
+	VMOVUPD          Z24, 192(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z8, Z8
+	VRNDSCALEPD      $0x08, Z8, Z26
+	VSUBPD           Z26, Z8, Z8
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z9, Z9
+	VRNDSCALEPD      $0x08, Z9, Z27
+	VSUBPD           Z27, Z9, Z9
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z9, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z8, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z9, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             32(SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           256(R12), Z24, Z24
+	VMOVUPD          Z24, 256(R12)
+	MOVQ             totals_base+168(FP), R12
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z10, Z10
+	VRNDSCALEPD      $0x08, Z10, Z26
+	VSUBPD           Z26, Z10, Z10
+	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z11, Z11
+	VRNDSCALEPD      $0x08, Z11, Z27
+	VSUBPD           Z27, Z11, Z11
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z24
+	VBROADCASTSD     lanes3dfe8cac7351bb23<>+0(SB), Z25
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3e3e4cf5158b8ec8<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3e7b5253d395e7c3<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3eb62c0223a5c823<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3eeffcbfc588b0c6<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3f2430912f86c787<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3f55d87fe78a6731<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3f83b2ab6fba4e77<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3fac6b08d704a0bf<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3fcebfbdff82c58e<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3fe62e42fefa39ef<>+0(SB), Z11, Z25
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z10, Z24
+	VFMADD213PD.BCST lanes3ff0000000000000<>+0(SB), Z11, Z25
+	VSCALEFPD        Z26, Z24, Z24
+	VSCALEFPD        Z27, Z25, Z25
+	MOVQ             40(SP), R13
+	VMOVUPD          Z24, (R13)(R11*1)
+	VMOVUPD          Z25, 64(R13)(R11*1)
+	VADDPD           Z25, Z24, Z24
+	VADDPD           320(R12), Z24, Z24
+	VMOVUPD          Z24, 320(R12)
+	ADDQ             $0x00000080, R11
+	SUBQ             $0x00000080, R10
+	JMP              sweep5
+
+swept6:
+sweep9:
+	CMPQ             R10, $0x00000040
+	JL               swept10
 	MOVQ             masses_base+96(FP), R12
 	VMOVUPD          (R12)(R11*1), Z0
 	MOVQ             factors_base+144(FP), R13
@@ -3329,7 +4283,7 @@ sweep5:
 	VFMADD231PD      Z25, Z24, Z0
 	VMOVUPD          Z0, (R12)(R11*1)
 	CMPQ             squares_len+128(FP), $0x00
-	JE               collected7
+	JE               collected11
 	MOVQ             squares_base+120(FP), R12
 	VMOVUPD          (R12)(R11*1), Z0
 	MOVQ             factors_base+144(FP), R13
@@ -3370,7 +4324,7 @@ sweep5:
 	VFMADD231PD      Z25, Z24, Z0
 	VMOVUPD          Z0, (R12)(R11*1)
 
-collected7:
+collected11:
 	MOVQ         bias_base+72(FP), R12
 	VMOVUPD      (R12)(R11*1), Z24
 	MOVQ         factors_base+144(FP), R12
@@ -3396,7 +4350,7 @@ collected7:
 	ADDQ         R11, R12
 	XORQ         R14, R14
 
-depth8:
+depth12:
 	VMOVUPD          (R12), Z24
 	VBROADCASTSD     (BX)(R14*1), Z25
 	VFMADD231PD      Z24, Z25, Z0
@@ -3413,7 +4367,7 @@ depth8:
 	ADDQ             CX, R14
 	ADDQ             DX, R12
 	DECQ             R13
-	JNZ              depth8
+	JNZ              depth12
 	MOVQ             totals_base+168(FP), R12
 	VMAXPD.BCST      lanesc089000000000000<>+0(SB), Z0, Z0
 	VRNDSCALEPD      $0x08, Z0, Z25
@@ -3542,9 +4496,9 @@ depth8:
 	VMOVUPD          Z24, 320(R12)
 	ADDQ             $0x00000040, R11
 	SUBQ             $0x00000040, R10
-	JMP              sweep5
+	JMP              sweep9
 
-swept6:
+swept10:
 	VZEROUPPER
 	RET
 
@@ -3929,6 +4883,210 @@ swept4:
 	VZEROUPPER
 	MOVSD         X0, ret+48(FP)
 	RET
+
+// func dotsAVX512F64(sums []float64, a []float64, b []float64, bStride int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·dotsAVX512F64(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ bStride+72(FP), BX
+	SHLQ $0x03, BX
+	MOVQ sums_len+8(FP), SI
+
+row1:
+	VXORPD Z0, Z0, Z0
+	VXORPD Z1, Z1, Z1
+	VXORPD Z2, Z2, Z2
+	VXORPD Z3, Z3, Z3
+	MOVQ   a_len+32(FP), DI
+	SHLQ   $0x03, DI
+	XORQ   R8, R8
+
+sweep2:
+	CMPQ        DI, $0x00000100
+	JL          swept3
+	VMOVUPD     (CX)(R8*1), Z4
+	VFMADD231PD (DX)(R8*1), Z4, Z0
+	VMOVUPD     64(CX)(R8*1), Z4
+	VFMADD231PD 64(DX)(R8*1), Z4, Z1
+	VMOVUPD     128(CX)(R8*1), Z4
+	VFMADD231PD 128(DX)(R8*1), Z4, Z2
+	VMOVUPD     192(CX)(R8*1), Z4
+	VFMADD231PD 192(DX)(R8*1), Z4, Z3
+	ADDQ        $0x00000100, R8
+	SUBQ        $0x00000100, DI
+	JMP         sweep2
+
+swept3:
+sweep4:
+	CMPQ        DI, $0x00000080
+	JL          swept5
+	VMOVUPD     (CX)(R8*1), Z4
+	VFMADD231PD (DX)(R8*1), Z4, Z0
+	VMOVUPD     64(CX)(R8*1), Z4
+	VFMADD231PD 64(DX)(R8*1), Z4, Z1
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000080, DI
+	JMP         sweep4
+
+swept5:
+sweep6:
+	CMPQ        DI, $0x00000040
+	JL          swept7
+	VMOVUPD     (CX)(R8*1), Z4
+	VFMADD231PD (DX)(R8*1), Z4, Z0
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000040, DI
+	JMP         sweep6
+
+swept7:
+	VADDPD        Z1, Z0, Z0
+	VADDPD        Z2, Z0, Z0
+	VADDPD        Z3, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPD        Y4, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X4
+	VADDPD        X4, X0, X0
+	VUNPCKHPD     X0, X0, X4
+	VADDPD        X4, X0, X0
+	VADDSD        (AX), X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $0x08, AX
+	ADDQ          BX, DX
+	DECQ          SI
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func boundAVX512F64(ceilings []float64, a []float64, table []float64, stride int) float64
+// Requires: AVX, AVX512F, SSE2
+TEXT ·boundAVX512F64(SB), NOSPLIT, $0-88
+	MOVQ         ceilings_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         table_base+48(FP), DX
+	MOVQ         stride+72(FP), BX
+	SHLQ         $0x03, BX
+	VBROADCASTSD lanesc6293e5939a08cea<>+0(SB), Z12
+	VMOVUPD      Z12, Z0
+	MOVQ         ceilings_len+8(FP), SI
+	SHLQ         $0x03, SI
+	XORQ         DI, DI
+
+sweep1:
+	CMPQ    SI, $0x00000100
+	JL      swept2
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPD (R8), Z4
+	VMOVUPD 64(R8), Z5
+	VMOVUPD 128(R8), Z6
+	VMOVUPD 192(R8), Z7
+	ADDQ    BX, R8
+	VMOVUPD (R8), Z8
+	VMOVUPD 64(R8), Z9
+	VMOVUPD 128(R8), Z10
+	VMOVUPD 192(R8), Z11
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis3:
+	VBROADCASTSD (CX)(R9*8), Z1
+	VFMADD231PD  (R8), Z1, Z4
+	VFMADD231PD  64(R8), Z1, Z5
+	VFMADD231PD  128(R8), Z1, Z6
+	VFMADD231PD  192(R8), Z1, Z7
+	ADDQ         BX, R8
+	VMOVUPD      (R8)(BX*1), Z2
+	VSUBPD       Z2, Z1, Z3
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VFMADD231PD  (R8), Z2, Z4
+	VMOVUPD      64(R8)(BX*1), Z2
+	VSUBPD       Z2, Z1, Z3
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VFMADD231PD  64(R8), Z2, Z5
+	VMOVUPD      128(R8)(BX*1), Z2
+	VSUBPD       Z2, Z1, Z3
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VFMADD231PD  128(R8), Z2, Z6
+	VMOVUPD      192(R8)(BX*1), Z2
+	VSUBPD       Z2, Z1, Z3
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VFMADD231PD  192(R8), Z2, Z7
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PD  (R8), Z1, Z8
+	VFMADD231PD  64(R8), Z1, Z9
+	VFMADD231PD  128(R8), Z1, Z10
+	VFMADD231PD  192(R8), Z1, Z11
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis3
+	VMOVUPD      Z4, (AX)(DI*1)
+	VMAXPD       Z8, Z0, Z0
+	VMOVUPD      Z5, 64(AX)(DI*1)
+	VMAXPD       Z9, Z0, Z0
+	VMOVUPD      Z6, 128(AX)(DI*1)
+	VMAXPD       Z10, Z0, Z0
+	VMOVUPD      Z7, 192(AX)(DI*1)
+	VMAXPD       Z11, Z0, Z0
+	ADDQ         $0x00000100, DI
+	SUBQ         $0x00000100, SI
+	JMP          sweep1
+
+swept2:
+sweep4:
+	CMPQ    SI, $0x00000040
+	JL      swept5
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPD (R8), Z4
+	ADDQ    BX, R8
+	VMOVUPD (R8), Z8
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis6:
+	VBROADCASTSD (CX)(R9*8), Z1
+	VFMADD231PD  (R8), Z1, Z4
+	ADDQ         BX, R8
+	VMOVUPD      (R8)(BX*1), Z2
+	VSUBPD       Z2, Z1, Z3
+	VSUBPD       Z1, Z2, Z2
+	VMAXPD       Z2, Z3, Z2
+	VFMADD231PD  (R8), Z2, Z4
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PD  (R8), Z1, Z8
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis6
+	VMOVUPD      Z4, (AX)(DI*1)
+	VMAXPD       Z8, Z0, Z0
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000040, SI
+	JMP          sweep4
+
+swept5:
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VMAXPD        Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X2
+	VMAXPD        X2, X0, X0
+	VUNPCKHPD     X0, X0, X2
+	VMAXPD        X2, X0, X0
+	VZEROUPPER
+	MOVSD         X0, ret+80(FP)
+	RET
+
+DATA lanesc6293e5939a08cea<>+0(SB)/8, $0xc6293e5939a08cea
+DATA lanesc6293e5939a08cea<>+8(SB)/8, $0xc6293e5939a08cea
+DATA lanesc6293e5939a08cea<>+16(SB)/8, $0xc6293e5939a08cea
+DATA lanesc6293e5939a08cea<>+24(SB)/8, $0xc6293e5939a08cea
+GLOBL lanesc6293e5939a08cea<>(SB), RODATA|NOPTR, $32
 
 // func aboveAVX512F64(mask []uint64, row []float64, threshold float64)
 // Requires: AVX, AVX512F
@@ -5057,6 +6215,182 @@ swept4:
 	VADDPS       X2, X0, X0
 	VZEROUPPER
 	MOVSS        X0, ret+48(FP)
+	RET
+
+// func dotsAVX2F32(sums []float32, a []float32, b []float32, bStride int)
+// Requires: AVX, FMA3
+TEXT ·dotsAVX2F32(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ bStride+72(FP), BX
+	SHLQ $0x02, BX
+	MOVQ sums_len+8(FP), SI
+
+row1:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   a_len+32(FP), DI
+	SHLQ   $0x02, DI
+	XORQ   R8, R8
+
+sweep2:
+	CMPQ        DI, $0x00000080
+	JL          swept3
+	VMOVUPS     (CX)(R8*1), Y4
+	VFMADD231PS (DX)(R8*1), Y4, Y0
+	VMOVUPS     32(CX)(R8*1), Y4
+	VFMADD231PS 32(DX)(R8*1), Y4, Y1
+	VMOVUPS     64(CX)(R8*1), Y4
+	VFMADD231PS 64(DX)(R8*1), Y4, Y2
+	VMOVUPS     96(CX)(R8*1), Y4
+	VFMADD231PS 96(DX)(R8*1), Y4, Y3
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000080, DI
+	JMP         sweep2
+
+swept3:
+sweep4:
+	CMPQ        DI, $0x00000040
+	JL          swept5
+	VMOVUPS     (CX)(R8*1), Y4
+	VFMADD231PS (DX)(R8*1), Y4, Y0
+	VMOVUPS     32(CX)(R8*1), Y4
+	VFMADD231PS 32(DX)(R8*1), Y4, Y1
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000040, DI
+	JMP         sweep4
+
+swept5:
+sweep6:
+	CMPQ        DI, $0x00000020
+	JL          swept7
+	VMOVUPS     (CX)(R8*1), Y4
+	VFMADD231PS (DX)(R8*1), Y4, Y0
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000020, DI
+	JMP         sweep6
+
+swept7:
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y2, Y0, Y0
+	VADDPS       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VUNPCKHPD    X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSHDUP    X0, X4
+	VADDPS       X4, X0, X0
+	VADDSS       (AX), X0, X0
+	VMOVSS       X0, (AX)
+	ADDQ         $0x04, AX
+	ADDQ         BX, DX
+	DECQ         SI
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func boundAVX2F32(ceilings []float32, a []float32, table []float32, stride int) float32
+// Requires: AVX, FMA3, SSE
+TEXT ·boundAVX2F32(SB), NOSPLIT, $0-84
+	MOVQ    ceilings_base+0(FP), AX
+	MOVQ    a_base+24(FP), CX
+	MOVQ    table_base+48(FP), DX
+	MOVQ    stride+72(FP), BX
+	SHLQ    $0x02, BX
+	VMOVUPS lanesf149f2caf149f2ca<>+0(SB), Y8
+	VMOVUPS Y8, Y0
+	MOVQ    ceilings_len+8(FP), SI
+	SHLQ    $0x02, SI
+	XORQ    DI, DI
+
+sweep1:
+	CMPQ    SI, $0x00000040
+	JL      swept2
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPS (R8), Y4
+	VMOVUPS 32(R8), Y5
+	ADDQ    BX, R8
+	VMOVUPS (R8), Y6
+	VMOVUPS 32(R8), Y7
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis3:
+	VBROADCASTSS (CX)(R9*4), Y1
+	VFMADD231PS  (R8), Y1, Y4
+	VFMADD231PS  32(R8), Y1, Y5
+	ADDQ         BX, R8
+	VMOVUPS      (R8)(BX*1), Y2
+	VSUBPS       Y2, Y1, Y3
+	VSUBPS       Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VFMADD231PS  (R8), Y2, Y4
+	VMOVUPS      32(R8)(BX*1), Y2
+	VSUBPS       Y2, Y1, Y3
+	VSUBPS       Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VFMADD231PS  32(R8), Y2, Y5
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PS  (R8), Y1, Y6
+	VFMADD231PS  32(R8), Y1, Y7
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis3
+	VMOVUPS      Y4, (AX)(DI*1)
+	VMAXPS       Y6, Y0, Y0
+	VMOVUPS      Y5, 32(AX)(DI*1)
+	VMAXPS       Y7, Y0, Y0
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000040, SI
+	JMP          sweep1
+
+swept2:
+sweep4:
+	CMPQ    SI, $0x00000020
+	JL      swept5
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPS (R8), Y4
+	ADDQ    BX, R8
+	VMOVUPS (R8), Y6
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis6:
+	VBROADCASTSS (CX)(R9*4), Y1
+	VFMADD231PS  (R8), Y1, Y4
+	ADDQ         BX, R8
+	VMOVUPS      (R8)(BX*1), Y2
+	VSUBPS       Y2, Y1, Y3
+	VSUBPS       Y1, Y2, Y2
+	VMAXPS       Y2, Y3, Y2
+	VFMADD231PS  (R8), Y2, Y4
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PS  (R8), Y1, Y6
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis6
+	VMOVUPS      Y4, (AX)(DI*1)
+	VMAXPS       Y6, Y0, Y0
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000020, SI
+	JMP          sweep4
+
+swept5:
+	VEXTRACTF128 $0x01, Y0, X2
+	VMAXPS       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VMAXPS       X2, X0, X0
+	VMOVSHDUP    X0, X2
+	VMAXPS       X2, X0, X0
+	VZEROUPPER
+	MOVSS        X0, ret+80(FP)
 	RET
 
 // func aboveAVX2F32(mask []uint64, row []float32, threshold float32)
@@ -6255,6 +7589,178 @@ swept4:
 	VADDPD       X2, X0, X0
 	VZEROUPPER
 	MOVSD        X0, ret+48(FP)
+	RET
+
+// func dotsAVX2F64(sums []float64, a []float64, b []float64, bStride int)
+// Requires: AVX, FMA3
+TEXT ·dotsAVX2F64(SB), NOSPLIT, $0-80
+	MOVQ sums_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ bStride+72(FP), BX
+	SHLQ $0x03, BX
+	MOVQ sums_len+8(FP), SI
+
+row1:
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   a_len+32(FP), DI
+	SHLQ   $0x03, DI
+	XORQ   R8, R8
+
+sweep2:
+	CMPQ        DI, $0x00000080
+	JL          swept3
+	VMOVUPD     (CX)(R8*1), Y4
+	VFMADD231PD (DX)(R8*1), Y4, Y0
+	VMOVUPD     32(CX)(R8*1), Y4
+	VFMADD231PD 32(DX)(R8*1), Y4, Y1
+	VMOVUPD     64(CX)(R8*1), Y4
+	VFMADD231PD 64(DX)(R8*1), Y4, Y2
+	VMOVUPD     96(CX)(R8*1), Y4
+	VFMADD231PD 96(DX)(R8*1), Y4, Y3
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000080, DI
+	JMP         sweep2
+
+swept3:
+sweep4:
+	CMPQ        DI, $0x00000040
+	JL          swept5
+	VMOVUPD     (CX)(R8*1), Y4
+	VFMADD231PD (DX)(R8*1), Y4, Y0
+	VMOVUPD     32(CX)(R8*1), Y4
+	VFMADD231PD 32(DX)(R8*1), Y4, Y1
+	ADDQ        $0x00000040, R8
+	SUBQ        $0x00000040, DI
+	JMP         sweep4
+
+swept5:
+sweep6:
+	CMPQ        DI, $0x00000020
+	JL          swept7
+	VMOVUPD     (CX)(R8*1), Y4
+	VFMADD231PD (DX)(R8*1), Y4, Y0
+	ADDQ        $0x00000020, R8
+	SUBQ        $0x00000020, DI
+	JMP         sweep6
+
+swept7:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPD       X4, X0, X0
+	VUNPCKHPD    X0, X0, X4
+	VADDPD       X4, X0, X0
+	VADDSD       (AX), X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $0x08, AX
+	ADDQ         BX, DX
+	DECQ         SI
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func boundAVX2F64(ceilings []float64, a []float64, table []float64, stride int) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·boundAVX2F64(SB), NOSPLIT, $0-88
+	MOVQ    ceilings_base+0(FP), AX
+	MOVQ    a_base+24(FP), CX
+	MOVQ    table_base+48(FP), DX
+	MOVQ    stride+72(FP), BX
+	SHLQ    $0x03, BX
+	VMOVUPD lanesc6293e5939a08cea<>+0(SB), Y8
+	VMOVUPD Y8, Y0
+	MOVQ    ceilings_len+8(FP), SI
+	SHLQ    $0x03, SI
+	XORQ    DI, DI
+
+sweep1:
+	CMPQ    SI, $0x00000040
+	JL      swept2
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPD (R8), Y4
+	VMOVUPD 32(R8), Y5
+	ADDQ    BX, R8
+	VMOVUPD (R8), Y6
+	VMOVUPD 32(R8), Y7
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis3:
+	VBROADCASTSD (CX)(R9*8), Y1
+	VFMADD231PD  (R8), Y1, Y4
+	VFMADD231PD  32(R8), Y1, Y5
+	ADDQ         BX, R8
+	VMOVUPD      (R8)(BX*1), Y2
+	VSUBPD       Y2, Y1, Y3
+	VSUBPD       Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VFMADD231PD  (R8), Y2, Y4
+	VMOVUPD      32(R8)(BX*1), Y2
+	VSUBPD       Y2, Y1, Y3
+	VSUBPD       Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VFMADD231PD  32(R8), Y2, Y5
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PD  (R8), Y1, Y6
+	VFMADD231PD  32(R8), Y1, Y7
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis3
+	VMOVUPD      Y4, (AX)(DI*1)
+	VMAXPD       Y6, Y0, Y0
+	VMOVUPD      Y5, 32(AX)(DI*1)
+	VMAXPD       Y7, Y0, Y0
+	ADDQ         $0x00000040, DI
+	SUBQ         $0x00000040, SI
+	JMP          sweep1
+
+swept2:
+sweep4:
+	CMPQ    SI, $0x00000020
+	JL      swept5
+	LEAQ    (DX)(DI*1), R8
+	VMOVUPD (R8), Y4
+	ADDQ    BX, R8
+	VMOVUPD (R8), Y6
+	ADDQ    BX, R8
+	XORQ    R9, R9
+
+axis6:
+	VBROADCASTSD (CX)(R9*8), Y1
+	VFMADD231PD  (R8), Y1, Y4
+	ADDQ         BX, R8
+	VMOVUPD      (R8)(BX*1), Y2
+	VSUBPD       Y2, Y1, Y3
+	VSUBPD       Y1, Y2, Y2
+	VMAXPD       Y2, Y3, Y2
+	VFMADD231PD  (R8), Y2, Y4
+	ADDQ         BX, R8
+	ADDQ         BX, R8
+	VFMADD231PD  (R8), Y1, Y6
+	ADDQ         BX, R8
+	INCQ         R9
+	CMPQ         R9, a_len+32(FP)
+	JL           axis6
+	VMOVUPD      Y4, (AX)(DI*1)
+	VMAXPD       Y6, Y0, Y0
+	ADDQ         $0x00000020, DI
+	SUBQ         $0x00000020, SI
+	JMP          sweep4
+
+swept5:
+	VEXTRACTF128 $0x01, Y0, X2
+	VMAXPD       X2, X0, X0
+	VUNPCKHPD    X0, X0, X2
+	VMAXPD       X2, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+80(FP)
 	RET
 
 // func aboveAVX2F64(mask []uint64, row []float64, threshold float64)

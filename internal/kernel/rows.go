@@ -20,6 +20,13 @@ func Max[T Float](row []T) T { return active[T]().max(row) }
 // Dot returns the dot product of two rows.
 func Dot[T Float](a, b []T) T { return active[T]().dot(a, b[:len(a)]) }
 
+// AddDots adds to each sum the dot product of one of the first rows of b with the start of a, and returns the length of those rows.
+func AddDots[T Float](sums, a []T, b Mat[T]) int {
+	a = a[:len(b.Row(len(sums)-1))]
+	active[T]().dots(sums, a, b.Data, b.Stride)
+	return len(a)
+}
+
 // Exp2 sets dst = 2^(src − shift) and returns its sum. shift must be at least the largest entry.
 // Results below 2⁻⁸⁰ (float32) or 2⁻⁸⁰⁰ (float64) are raised to that. dst may be src.
 func Exp2[T Float](dst, src []T, shift T) T { return active[T]().exp2(dst[:len(src)], src, shift) }
@@ -34,11 +41,23 @@ func NewMask(n int) Mask { return make(Mask, (n+63)/64) }
 func Above[T Float](mask Mask, row []T, threshold T) int {
 	clear(mask)
 	active[T]().above(mask[:(len(row)+63)/64], row, threshold)
+	return mask.Count()
+}
+
+// Count returns the number of columns.
+func (m Mask) Count() int {
 	count := 0
-	for _, word := range mask {
+	for _, word := range m {
 		count += bits.OnesCount64(word)
 	}
 	return count
+}
+
+// Add joins the columns of other to the mask.
+func (m Mask) Add(other Mask) {
+	for w, word := range other {
+		m[w] |= word
+	}
 }
 
 // AppendTo appends the mask's columns in increasing order.

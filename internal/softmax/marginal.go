@@ -23,10 +23,19 @@ type Coupling[T kernel.Float] struct {
 	// Rows are cut into strips by the problem's size alone, and the strips summed in order, so results repeat exactly.
 	stripRows       int
 	masses, squares kernel.Mat[T]
+	// In low dimension a row visits only the blocks whose logits may be within depth bits of its largest.
+	sieve sieve[T]
+	depth float64
 }
 
-// NewCoupling prepares the logits scale·x·y.
-func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale float64) *Coupling[T] {
+// columns are some or all of the support, and the sums that a sweep adds to. squares may be nil.
+type columns[T kernel.Float] struct {
+	panels                kernel.Panels[T]
+	bias, masses, squares []T
+}
+
+// NewCoupling prepares the logits scale·x·y. Pairs that together hold far less than the share neglect of a row's mass may be skipped.
+func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale, neglect float64) *Coupling[T] {
 	const pairsPerStrip, tilesPerStrip, maxStrips = 1 << 17, 24, 64
 	tile := support.tileRows()
 	tiles := (source.Rows + tile - 1) / tile
@@ -35,6 +44,14 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale f
 	c.scaled = kernel.View(tiles*tile, source.Cols, make([]T, tiles*tile*source.Cols))
 	toBaseTwo(c.scaled.Data, source.Data, scale)
 	strips := min(maxStrips, tiles, 1+tiles/tilesPerStrip, 1+source.Rows*support.count/pairsPerStrip)
+	for i := source.Rows; i < c.scaled.Rows; i++ { // padding reaches nothing new
+		copy(c.scaled.Data[i*source.Cols:], c.scaled.Data[(i-1)*source.Cols:][:source.Cols])
+	}
+	if support.blocks != nil {
+		const headroom = 6 // bits: what lies just out of reach is many points, not one
+		c.sieve, c.depth = newSieve[T](support.blocks, support.dim), headroom-math.Log2(neglect)
+		tile, tiles, strips = groupRows, (len(c.weights)+groupRows-1)/groupRows, min(strips, 4+source.Rows/1024)
+	}
 	if strips > 1 {
 		strips += strips % 2
 	}
@@ -61,7 +78,19 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float6
 	if c.logSums == nil {
 		c.logSums, rise = make([]float64, len(c.weights)), math.Inf(1)
 	}
-	parallel.For(c.masses.Rows, func(strip int) { c.sweep(ctx, strip, rise, squares != nil) })
+	sweep := c.sweep
+	if c.support.blocks != nil {
+		sweep = c.sweepNearby
+		c.sieve.fit(bias)
+	}
+	parallel.For(c.masses.Rows, func(strip int) {
+		whole := columns[T]{c.support.panels, c.bias, c.masses.Row(strip), nil}
+		if clear(whole.masses); squares != nil {
+			whole.squares = c.squares.Row(strip)
+			clear(whole.squares)
+		}
+		sweep(ctx, strip*c.stripRows, min((strip+1)*c.stripRows, len(c.weights)), rise, whole)
+	})
 	sumStrips(mass, c.masses, 1/float64(len(c.weights)))
 	if squares != nil {
 		sumStrips(squares, c.squares, 1/float64(len(c.weights)))
@@ -69,24 +98,19 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float6
 	return math.Ln2 * floats.Dot(c.weights, c.logSums)
 }
 
-func (c *Coupling[T]) sweep(ctx context.Context, strip int, rise float64, withSquares bool) {
+func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, on columns[T]) {
 	// A row whose bound was this many bits too high would lose accuracy, and is done again from its maximum.
 	const slack = 20
-	tile := kernel.Borrow[T](c.support.tileRows(), c.support.count)
+	tile := kernel.Borrow[T](c.support.tileRows(), len(on.bias))
 	defer tile.Release()
-	e := kernel.NewExchange(tile.Mat, c.masses.Row(strip), nil)
-	if clear(e.Masses); withSquares {
-		e.Squares = c.squares.Row(strip)
-		clear(e.Squares)
-	}
-	end := min((strip+1)*c.stripRows, len(c.weights))
-	for lo := strip * c.stripRows; lo < end && ctx.Err() == nil; lo += tile.Rows {
+	e := kernel.NewExchange(tile.Mat, on.masses, on.squares)
+	for lo := first; lo < end && ctx.Err() == nil; lo += tile.Rows {
 		rows, logSums, bounded := c.scaled.Slice(lo, lo+tile.Rows), c.logSums[lo:lo+tile.Rows], rise < slack
 		if bounded {
 			for i := range logSums {
 				e.SetShift(i, T(logSums[i]+rise))
 			}
-			e.Next(rows, c.support.panels, c.bias)
+			e.Next(rows, on.panels, on.bias)
 			for i := range logSums {
 				bounded = bounded && e.Total(i) > 1.0/(1<<slack) && e.Total(i) < 1<<slack
 			}
@@ -94,7 +118,7 @@ func (c *Coupling[T]) sweep(ctx context.Context, strip int, rise float64, withSq
 			e.Flush()
 		}
 		if !bounded {
-			c.support.panels.Dots(tile.Mat, rows, c.bias)
+			on.panels.Dots(tile.Mat, rows, on.bias)
 		}
 		for i, w := range c.weights[lo : lo+tile.Rows] {
 			shift, sum := T(logSums[i]+rise), 0.0

@@ -15,20 +15,18 @@ type Moments struct {
 	Covariance sample.Matrix
 }
 
-// Moments reduces the given rows of x into the same rows of out. bias comes from [Bias].
-func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias []T, out Moments) {
-	if len(rows) == 0 {
+// Moments reduces the given rows of x into the same rows of out.
+func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias Bias[T], out Moments) {
+	if s.blocks != nil {
+		s.nearbyMoments(x, rows, scale, bias, out)
 		return
 	}
 	features := s.first()
 	if out.Covariance.Cols > 0 {
 		features = s.second()
 	}
-	// Logits this many bits under their row's largest change nothing. Rows with few above that visit only those.
-	negligible, vectors := T(56), kernel.Padded[T](features.Cols)/kernel.Padded[T](1)
-	if kernel.IsSingle[T]() {
-		negligible = 28
-	}
+	// Rows with few logits that are not negligible visit only those.
+	vectors := kernel.Padded[T](features.Cols) / kernel.Padded[T](1)
 	sparseLimit := s.count * vectors / (8 + 3*vectors)
 
 	tile := min(len(rows), max(s.tileRows(), 2*kernel.TileRows))
@@ -46,12 +44,12 @@ func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias []
 		for k, i := range batch {
 			toBaseTwo(scaled.Row(k), x.Row(i), scale)
 		}
-		s.panels.Dots(logits.Slice(0, len(batch)), scaled.Mat, bias)
+		s.panels.Dots(logits.Slice(0, len(batch)), scaled.Mat, bias.row)
 		denseRows := 0
 		for k, i := range batch {
 			row := logits.Row(k)
 			top := kernel.Max(row)
-			if count := kernel.Above(mask, row, top-negligible); count > sparseLimit || count == 0 {
+			if count := kernel.Above(mask, row, top-T(negligible[T]())); count > sparseLimit || count == 0 {
 				slot := &dense[denseRows]
 				slot.row, slot.top, slot.sum = i, top, kernel.Exp2(logits.Row(denseRows), row, top)
 				denseRows++

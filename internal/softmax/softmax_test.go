@@ -42,18 +42,24 @@ func TestReductionsMatchPlainSoftmax(t *testing.T) {
 
 func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 	rng := rand.New(rand.NewPCG(3, 4))
-	for trial := range 24 {
-		n, m, d := 1+rng.IntN(150), 1+rng.IntN([]int{20, 2500}[trial%2]), []int{1, 2, 7, 30}[trial/2%4]
+	for trial := range 30 {
+		n, m, d := 1+rng.IntN(150), 1+rng.IntN([]int{20, 2500}[trial%2]), []int{1, 2, 4, 7, 30}[trial/2%5]
 		scale := []float64{0.3, 4, 40}[trial%3]
 		x, y := sample.Uniform(randomPoints(rng, n, d)), randomPoints(rng, m, d)
+		if order := SupportOrder(y); order != nil && trial%4 < 3 {
+			x, y = x.Subset(SourceOrder(x.Matrix)), y.Take(order)
+		}
 		support, rows := NewSupport[T](y), rng.Perm(n)
-		coupling := NewCoupling(x, support, scale)
+		coupling := NewCoupling(x, support, scale, tolerance/10)
 		// Later rounds start from the last one's row sums, with the biases moved a little, some way, and far.
 		for _, spread := range []float64{1, 0.1, 4, 300} {
 			bias := randomPoints(rng, 1, m).Data
 			floats.Scale(spread, bias)
+			for j := 0; trial%7 > 1 && j < m; j++ { // as in a transport plan, where most pairs can be skipped
+				bias[j] -= scale * floats.Dot(y.Row(j), y.Row(j)) / 2
+			}
 			got := Moments{make([]float64, n), sample.NewMatrix(n, d), sample.NewMatrix(n, d*d)}
-			support.Moments(x.Matrix, rows, scale, Bias[T](bias), got)
+			support.Moments(x.Matrix, rows, scale, support.Bias(bias), got)
 			want := Moments{make([]float64, n), sample.NewMatrix(n, d), sample.NewMatrix(n, d*d)}
 			mass, wantMass, centred := make([]float64, m), make([]float64, m), make([]float64, d)
 			squares, wantSquares := make([]float64, m), make([]float64, m)
@@ -87,11 +93,11 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 }
 
 func BenchmarkMarginal(b *testing.B) {
-	for _, size := range [][2]int{{1024, 8}, {4096, 2}, {4096, 8}, {4096, 64}, {30000, 16}} {
+	for _, size := range [][2]int{{1024, 8}, {4096, 8}, {4096, 64}, {30000, 16}} {
 		n, d := size[0], size[1]
 		b.Run(fmt.Sprintf("n=%d/d=%d", n, d), func(b *testing.B) {
 			rng := rand.New(rand.NewPCG(1, 1))
-			coupling := NewCoupling(sample.Uniform(randomPoints(rng, n, d)), NewSupport[float32](randomPoints(rng, n, d)), 1)
+			coupling := NewCoupling(sample.Uniform(randomPoints(rng, n, d)), NewSupport[float32](randomPoints(rng, n, d)), 1, 1e-4)
 			bias, mass := make([]float64, n), make([]float64, n)
 			for b.Loop() {
 				coupling.Marginal(b.Context(), bias, mass, nil)

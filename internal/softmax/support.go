@@ -15,10 +15,17 @@ type Support[T kernel.Float] struct {
 	count, dim    int
 	panels        kernel.Panels[T]
 	first, second func() kernel.Mat[T] // each point's coordinates, and those followed by their products
+	// In low dimension there are blocks in place of the panels, and second is stored with a row for each feature.
+	blocks    []block
+	byFeature func() kernel.Mat[T]
 }
 
 // NewSupport packs points.
 func NewSupport[T kernel.Float](points sample.Matrix) *Support[T] {
+	if points.Cols <= SkippingDim {
+		byFeature := sync.OnceValue(func() kernel.Mat[T] { return withProducts[T](points).Transposed() })
+		return &Support[T]{count: points.Rows, dim: points.Cols, blocks: newBlocks(points), byFeature: byFeature}
+	}
 	pack := func() kernel.Mat[T] { return kernel.Pack[T](points.Rows, points.Cols, points.Data) }
 	return &Support[T]{
 		count: points.Rows, dim: points.Cols,
@@ -45,11 +52,28 @@ func withProducts[T kernel.Float](points sample.Matrix) kernel.Mat[T] {
 	return features
 }
 
-// Bias converts natural-log biases to the padded, base-two form that the reductions take.
-func Bias[T kernel.Float](bias []float64) []T {
-	out := kernel.NewBias[T](len(bias))
-	toBaseTwo(out, bias, 1)
-	return out
+// Bias is a support's biases in the form that [Support.Moments] takes.
+type Bias[T kernel.Float] struct {
+	row   []T // in bits, and padded
+	sieve sieve[T]
+}
+
+// Bias prepares natural-log biases.
+func (s *Support[T]) Bias(bias []float64) Bias[T] {
+	b := Bias[T]{row: kernel.NewBias[T](len(bias))}
+	if toBaseTwo(b.row, bias, 1); s.blocks != nil {
+		b.sieve = newSieve[T](s.blocks, s.dim)
+		b.sieve.fit(bias)
+	}
+	return b
+}
+
+// negligible is how many bits under its row's largest a logit must be to change nothing.
+func negligible[T kernel.Float]() float64 {
+	if kernel.IsSingle[T]() {
+		return 28
+	}
+	return 56
 }
 
 func toBaseTwo[T kernel.Float](dst []T, src []float64, scale float64) {

@@ -17,6 +17,8 @@ func main() {
 			t.combine()
 			t.maximum()
 			t.dot()
+			t.dots()
+			t.bound()
 			t.above()
 			t.exp2()
 			t.elementwise()

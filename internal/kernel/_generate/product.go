@@ -107,7 +107,7 @@ func (t *target) exchange() {
 	factor := func(kind, row int, into reg.VecPhysical) {
 		t.broadcast(operand.Mem{Base: base("factors"), Disp: (kind*tileRows + row) * t.element}, into)
 	}
-	t.sweep(t.paramBytes("cols"), pick(t.avx512(), []int{4, 1}, k.widths), func(column reg.Register, width int) {
+	t.sweep(t.paramBytes("cols"), pick(t.avx512(), []int{4, 2, 1}, k.widths), func(column reg.Register, width int) {
 		collect := func(name string, kind int) {
 			sums, share, x := k.sums[:width], k.spare[0], k.spare[1]
 			p := base(name)

@@ -37,6 +37,74 @@ func (t *target) dot() {
 	t.returnReduced(t.add, sums, x)
 }
 
+func (t *target) dots() {
+	t.begin("dots", "func(sums, a, b []T, bStride int)")
+	out, a, b, stride := base("sums"), base("a"), base("b"), t.paramBytes("bStride")
+	left, sums, x := build.Load(build.Param("sums").Len(), build.GP64()), t.vectors(4), t.vector()
+	again := t.label("row")
+	place(again)
+	for _, sum := range sums {
+		t.xor(sum, sum, sum)
+	}
+	t.sweep(t.lengthBytes("a"), []int{4, 2, 1}, func(offset reg.Register, width int) {
+		for v := range width {
+			t.move(at(a, offset, v*t.bytes), x)
+			t.fmaInto(at(b, offset, v*t.bytes), x, sums[v])
+		}
+	})
+	total := t.reduce(t.add, sums, x)
+	pick(t.single(), build.VADDSS, build.VADDSD)(operand.Mem{Base: out}, total, total)
+	pick(t.single(), build.VMOVSS, build.VMOVSD)(total, operand.Mem{Base: out})
+	build.ADDQ(operand.U8(t.element), out)
+	build.ADDQ(stride, b)
+	build.DECQ(left)
+	build.JNZ(again)
+	t.end()
+}
+
+func (t *target) bound() {
+	t.begin("bound", "func(ceilings, a, table []T, stride int) T")
+	out, a, table, stride := base("ceilings"), base("a"), base("table"), t.paramBytes("stride")
+	width := pick(t.avx512(), 4, 2)
+	floor, v, x, y := t.vector(), t.vector(), t.vector(), t.vector()
+	ceilings, logits := t.vectors(width), t.vectors(width)
+	t.move(t.constant(-1e30), floor)
+	t.sweep(t.lengthBytes("ceilings"), []int{width, 1}, func(offset reg.Register, width int) {
+		row, axis := build.GP64(), build.GP64()
+		build.LEAQ(at(table, offset, 0), row)
+		nextRow := func(use func(m operand.Mem, k int)) {
+			for k := range width {
+				use(operand.Mem{Base: row, Disp: k * t.bytes}, k)
+			}
+			build.ADDQ(stride, row)
+		}
+		nextRow(func(m operand.Mem, k int) { t.move(m, ceilings[k]) })
+		nextRow(func(m operand.Mem, k int) { t.move(m, logits[k]) })
+		build.XORQ(axis, axis)
+		again := t.label("axis")
+		place(again)
+		t.broadcast(operand.Mem{Base: a, Index: axis, Scale: uint8(t.element)}, v)
+		nextRow(func(centre operand.Mem, k int) { t.fmaInto(centre, v, ceilings[k]) })
+		nextRow(func(half operand.Mem, k int) {
+			t.move(at(row, stride, k*t.bytes), x)
+			t.sub(x, v, y)
+			t.sub(v, x, x)
+			t.max(x, y, x)
+			t.fmaInto(half, x, ceilings[k])
+		})
+		build.ADDQ(stride, row)
+		nextRow(func(point operand.Mem, k int) { t.fmaInto(point, v, logits[k]) })
+		build.INCQ(axis)
+		build.CMPQ(axis, address(build.Param("a").Len()))
+		build.JL(again)
+		for k := range width {
+			t.move(ceilings[k], at(out, offset, k*t.bytes))
+			t.max(logits[k], floor, floor)
+		}
+	})
+	t.returnReduced(t.max, []reg.VecPhysical{floor}, x)
+}
+
 func (t *target) above() {
 	t.begin("above", "func(mask []uint64, row []T, threshold T)")
 	mask, row, threshold, x := base("mask"), base("row"), t.scalar("threshold"), t.vector()

@@ -191,8 +191,8 @@ func (t *target) sweep(length reg.Register, widths []int, body func(offset reg.R
 	}
 }
 
-// returnReduced folds the lanes of all parts with op and returns the result. The parts must be among the first sixteen registers.
-func (t *target) returnReduced(op instruction, parts []reg.VecPhysical, scratch reg.VecPhysical) {
+// reduce folds the lanes of all parts with op into the first lane of the result. The parts must be among the first sixteen registers.
+func (t *target) reduce(op instruction, parts []reg.VecPhysical, scratch reg.VecPhysical) reg.Register {
 	v := parts[0]
 	for _, part := range parts[1:] {
 		op(part, v, v)
@@ -209,7 +209,12 @@ func (t *target) returnReduced(op instruction, parts []reg.VecPhysical, scratch 
 		build.VMOVSHDUP(v.AsX(), scratch.AsX())
 		op(scratch.AsX(), v.AsX(), v.AsX())
 	}
+	return v.AsX()
+}
+
+func (t *target) returnReduced(op instruction, parts []reg.VecPhysical, scratch reg.VecPhysical) {
+	result := t.reduce(op, parts, scratch)
 	build.VZEROUPPER()
-	build.Store(v.AsX(), build.ReturnIndex(0))
+	build.Store(result, build.ReturnIndex(0))
 	build.RET()
 }
