@@ -18,28 +18,39 @@ func (j *job) refit(ctx context.Context, round *contest.Round, winner *contest.E
 	if err != nil {
 		return nil, err
 	}
+	// A light member of a stack does not repay extra effort, nor, when it has already seen many rows, a refit.
+	const lightWeight, manyRows = 0.2, 20_000
+	plain := all.Like(all.Source, all.Target)
 	all.Final = true
-	entries := []*contest.Entry{winner}
+	members := []contest.Member{{Entry: winner, Weight: 1}}
 	if winner.IsStack() {
-		entries = nil
-		for _, m := range winner.Members[1:] {
-			entries = append(entries, m.Entry)
+		members = winner.Members[1:]
+	}
+	var tasks []contest.Task
+	fits := map[*contest.Entry]potential.Potential{}
+	for _, m := range members {
+		task := contest.Task{Entry: m.Entry, Fold: contest.Fold{Name: "refit", Train: all}}
+		if fits[m.Entry] = m.Entry.Fits[0]; m.Weight < lightWeight {
+			task.Fold.Train = plain
+		}
+		if m.Weight >= lightWeight || min(all.Source.Rows, all.Target.Rows) < manyRows {
+			tasks = append(tasks, task)
 		}
 	}
 	final := &contest.Round{Store: round.Store, Deadline: j.deadline(0.95), Progress: func(done, total int) {
 		j.options.progress("refitting on all rows", done, total)
 	}}
-	results, errs, storeErr := final.FitAll(ctx, entries, contest.Fold{Name: "refit", Train: all})
+	results, errs, storeErr := final.FitAll(ctx, tasks)
 	if err := cmp.Or(ctx.Err(), storeErr); err != nil {
 		return nil, err
 	}
-	fits := map[*contest.Entry]potential.Potential{}
 	board.Refitted = true
-	for k, e := range entries {
-		fits[e] = results[k].Potential
+	for k, task := range tasks {
 		if reason := shortfall(results[k], errs[k]); reason != "" {
-			fits[e], board.Refitted = e.Fits[0], false
-			board.Notes = append(board.Notes, fmt.Sprintf("%s is as fitted on the training rows: in its refit on all rows, %s.", e.ID, reason))
+			board.Refitted = false
+			board.Notes = append(board.Notes, fmt.Sprintf("%s is as fitted on the training rows: in its refit on all rows, %s.", task.Entry.ID, reason))
+		} else {
+			fits[task.Entry] = results[k].Potential
 		}
 	}
 	if winner.IsStack() {

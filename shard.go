@@ -8,17 +8,10 @@ import (
 	"time"
 
 	"brenier.example/brenier/internal/contest"
-	"brenier.example/brenier/internal/parallel"
 )
 
-// task is one candidate on one fold.
-type task struct {
-	entry *contest.Entry
-	fold  contest.Fold
-}
-
 // plan lists the tasks of a call of [Fit], in an order that depends only on its arguments.
-func plan(source, target Sample, options Options) (*job, *contest.Race, []task, error) {
+func plan(source, target Sample, options Options) (*job, *contest.Race, []contest.Task, error) {
 	if options.Workdir == "" {
 		return nil, nil, nil, errors.New("shards need a work directory to leave their results in")
 	}
@@ -26,11 +19,11 @@ func plan(source, target Sample, options Options) (*job, *contest.Race, []task, 
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	var tasks []task
+	var tasks []contest.Task
 	for _, e := range race.Entries {
 		if _, given := e.Family.(fitted); !given && !e.IsStack() && e.Status != Skipped {
 			for _, fold := range race.Folds {
-				tasks = append(tasks, task{e, fold})
+				tasks = append(tasks, contest.Task{Entry: e, Fold: fold})
 			}
 		}
 	}
@@ -41,7 +34,7 @@ func plan(source, target Sample, options Options) (*job, *contest.Race, []task, 
 func PendingShards(source, target Sample, options Options) (pending []int, shards int, err error) {
 	_, race, tasks, err := plan(source, target, options)
 	for k, t := range tasks {
-		if _, done := race.Store.Load(t.entry, t.fold); !done {
+		if _, done := race.Store.Load(t.Entry, t.Fold); !done {
 			pending = append(pending, k)
 		}
 	}
@@ -58,20 +51,16 @@ func FitShard(ctx context.Context, source, target Sample, options Options, index
 	if err != nil {
 		return 0, err
 	}
-	var mine []task
+	var mine []contest.Task
 	for k := index % shards; k < len(tasks); k += shards {
 		mine = append(mine, tasks[k])
 	}
-	failures, storeErrs := make([]error, len(mine)), make([]error, len(mine))
-	parallel.For(len(mine), func(k int) {
-		round := &contest.Round{Store: race.Store, Deadline: j.deadline(0.95)}
-		_, errs, storeErr := round.FitAll(ctx, []*contest.Entry{mine[k].entry}, mine[k].fold)
-		failures[k], storeErrs[k] = errs[0], storeErr
-	})
+	round := &contest.Round{Store: race.Store, Deadline: j.deadline(0.95)}
+	_, failures, storeErr := round.FitAll(ctx, mine)
 	for _, failure := range failures {
 		if failure == nil {
 			done++
 		}
 	}
-	return done, cmp.Or(ctx.Err(), cmp.Or(storeErrs...))
+	return done, cmp.Or(ctx.Err(), storeErr)
 }

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 Array = NDArray[np.floating[Any]]
 T = TypeVar("T")
 
 
 def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
-    """Unpaired samples of one of the paper's problems. The seed changes the samples, not the map."""
+    """Unpaired samples of one of the paper's problems, or a clustered one. The seed changes the samples, not the map."""
     fixed, rng = np.random.default_rng(0), np.random.default_rng(seed + 1)
     x, u = rng.random((n, d)), rng.random((n, d))
     if problem == "quadratic":
@@ -23,6 +24,9 @@ def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
         return x, u @ (axes * fixed.uniform(0.25, 1.25, d)) @ axes.T + fixed.normal(size=d)
     if problem == "tensorised":
         return x, u + 1 / (6 - np.cos(6 * np.pi * u)) - 0.2
+    if problem == "clustered":
+        centres = fixed.normal(size=(6, d)) / np.sqrt(d)
+        return x, 0.3 * u + softmax(20 * (u - 0.5) @ centres.T, axis=1) @ centres / 2
     raise ValueError(problem)
 
 

@@ -21,13 +21,13 @@ GRID = (0.5, 0.1, 0.05, 0.01, 0.005)
 Solver = Callable[[Array, Array, float], list[Array]]
 
 
-def pot(x: Array, y: Array, tolerance: float, dtype: type) -> list[Array]:
+def pot(x: Array, y: Array, tolerance: float, dtype: type, grid: tuple[float, ...] = GRID) -> list[Array]:
     """Kernel-space Sinkhorn, POT's fastest, with the previous dual absorbed into the cost as a warm start."""
     x, y = x.astype(dtype), y.astype(dtype)
     cost = ot.dist(x, y) / 2
     a, b = ot.unif(len(x), type_as=x), ot.unif(len(y), type_as=y)
     dual, biases = np.zeros(len(y)), []
-    for eps in GRID:
+    for eps in grid:
         reduced = cost - dual.astype(dtype)
         reduced -= reduced.min(axis=1, keepdims=True)
         np.minimum(reduced, 60 * eps, out=reduced)  # subnormal kernel entries are slow
@@ -49,9 +49,9 @@ def pot_as_shipped(x: Array, y: Array, tolerance: float) -> list[Array]:
     return [np.log(log["v"]) - (y**2).sum(1) / (2 * eps) for eps, log in zip(GRID, logs, strict=True)]
 
 
-@functools.partial(jax.jit, static_argnames=("tolerance", "momentum", "stored"))
-def ott_step(x: Any, y: Any, eps: Any, start: Any, tolerance: float, momentum: float, stored: bool) -> Any:
-    cloud = pointcloud.PointCloud(x, y, epsilon=2 * eps)
+@functools.partial(jax.jit, static_argnames=("tolerance", "momentum", "stored", "batch"))
+def ott_step(x: Any, y: Any, eps: Any, start: Any, tolerance: float, momentum: float, stored: bool, batch: int | None) -> Any:
+    cloud = pointcloud.PointCloud(x, y, epsilon=2 * eps, batch_size=batch)
     geom = geometry.Geometry(cloud.cost_matrix, epsilon=2 * eps) if stored else cloud
     # Zero asks for OTT-JAX's adaptive momentum.
     rule = acceleration.Momentum(value=momentum) if momentum else acceleration.Momentum(start=10)
@@ -60,12 +60,12 @@ def ott_step(x: Any, y: Any, eps: Any, start: Any, tolerance: float, momentum: f
     return out.f, out.g
 
 
-def ott(x: Array, y: Array, tolerance: float, momentum: float, stored: bool) -> list[Array]:
+def ott(x: Array, y: Array, tolerance: float, momentum: float, stored: bool, grid: tuple[float, ...] = GRID, batch: int | None = None) -> list[Array]:
     """Log-domain Sinkhorn in float32, warm-started down the grid."""
     x, y = x.astype(np.float32), y.astype(np.float32)
     duals, biases = (np.zeros(len(x), np.float32), np.zeros(len(y), np.float32)), []
-    for eps in GRID:
-        duals = ott_step(x, y, eps, duals, tolerance, momentum, stored)
+    for eps in grid:
+        duals = ott_step(x, y, eps, duals, tolerance, momentum, stored, batch)
         biases.append((np.asarray(duals[1], np.float64) - (y**2).sum(1)) / (2 * eps))
     return biases
 
@@ -86,7 +86,7 @@ def marginal_error(x: Array, y: Array, eps: float, bias: Array) -> float:
     return float(np.abs(softmax(x @ y.T / eps + bias, axis=1).mean(0) - 1 / len(y)).sum())
 
 
-def criterion(x: Array, y: Array, support: Array, biases: list[Array], delta: float, gap: float) -> list[float]:
+def criterion(x: Array, y: Array, support: Array, biases: list[Array], delta: float, gap: float, grid: tuple[float, ...] = GRID) -> list[float]:
     """J of each potential plus δ|x|²/2, by batched Newton with a line search, warm-started down the grid."""
     d = x.shape[1]
     products = (support[:, :, None] * support[:, None, :]).reshape(-1, d * d)
@@ -102,7 +102,7 @@ def criterion(x: Array, y: Array, support: Array, biases: list[Array], delta: fl
         return eps * (top + np.log(total)) + delta * (z**2).sum(1) / 2, weights
 
     z, scores = y - y.mean(0) + x.mean(0), []
-    for eps, bias in zip(GRID, biases, strict=True):
+    for eps, bias in zip(grid, biases, strict=True):
         value, weights = evaluate(z, eps, bias)
         active, length = np.arange(len(y)), np.ones(len(y))
         for _ in range(500):

@@ -33,12 +33,10 @@ def pot_cost(x: Array, y: Array) -> float:
 
 
 def exact(folder: Path) -> None:
-    program = str(folder / "exact")
-    subprocess.run(["go", "build", "-o", program, "./bench/exact"], check=True)
     for n, m, d in ((1024, 1024, 8), (4096, 4096, 8), (1024, 700, 8), (4096, 3001, 8), (1024, 1024, 2), (4096, 4096, 2), (4096, 4096, 64)):
         x, y = draw("tensorised", n, d, 0)[0], draw("tensorised", m, d, 1)[1]
         x, y = x - x.mean(0), y - y.mean(0)
-        ours, output = fastest(functools.partial(subprocess.check_output, [program, *save(folder, x=x, y=y)]), 5)
+        ours, output = fastest(functools.partial(subprocess.check_output, ["exact", *save(folder, x=x, y=y)]), 5)
         theirs, cost = fastest(functools.partial(pot_cost, x, y), 2)
         assert np.isclose(float(output), cost, rtol=1e-9), (output, cost)
         print(f"exact OT, {n} x {m}, d={d}: brenier {ours:.3f} s, POT {theirs:.3f} s, the same cost: {theirs / ours:.1f}x", flush=True)

@@ -35,6 +35,14 @@ type Data struct {
 // Rows returns the size of the larger sample.
 func (d *Data) Rows() int { return max(d.Source.Rows, d.Target.Rows) }
 
+// Like returns a problem with the same settings on other samples.
+func (d *Data) Like(source, target sample.Set) *Data {
+	return &Data{
+		Source: source, Target: target, SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit,
+		Gaussian: d.Gaussian, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final,
+	}
+}
+
 // Thin returns the problem with at most the given number of points a side, or all for zero. In low dimension it merges
 // neighbours into weighted points, which keeps what every row has to say; otherwise it takes a random subsample.
 func (d *Data) Thin(most int) *Data {
@@ -48,7 +56,7 @@ func (d *Data) Thin(most int) *Data {
 func (d *Data) thin(most int) *Data {
 	// Past these limits merging distorts a map more than subsampling does.
 	const mostColumns, mostGrain = 4, 0.05
-	thin := &Data{SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit, Gaussian: d.Gaussian, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final}
+
 	if d.Source.Cols <= mostColumns {
 		sides, lost := [2]sample.Set{d.Source, d.Target}, [2]float64{}
 		parallel.For(2, func(k int) {
@@ -57,13 +65,13 @@ func (d *Data) thin(most int) *Data {
 			}
 		})
 		if grain := lost[0] + lost[1]; grain <= mostGrain {
-			thin.Source, thin.Target, thin.Grain = sides[0], sides[1], d.Grain+grain
-			thin.Note = fmt.Sprintf("fitted on all rows, merged into %d points a side", most)
+			thin := d.Like(sides[0], sides[1])
+			thin.Grain, thin.Note = d.Grain+grain, fmt.Sprintf("fitted on all rows, merged into %d points a side", most)
 			return thin
 		}
 	}
 	rng := rand.New(rand.NewPCG(d.Seed, uint64(most)))
-	thin.Source, thin.Target = d.Source.Thin(most, rng), d.Target.Thin(most, rng)
+	thin := d.Like(d.Source.Thin(most, rng), d.Target.Thin(most, rng))
 	thin.Note = fmt.Sprintf("fitted on a subsample of %d points a side", most)
 	return thin
 }

@@ -99,8 +99,8 @@ func (p *pass[T]) forward(n *network[T], rows int) {
 			p.pool(value, slope, layer.out.Data[0])
 			continue
 		}
-		for i := 0; layer.output && i < rows; i++ {
-			p.value[i] += kernel.Dot(value.Row(i), layer.out.Row(0))
+		if layer.output {
+			kernel.AddDots(p.value[:rows], layer.out.Row(0), value)
 		}
 	}
 }

@@ -42,37 +42,36 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 	for slot := range active {
 		active[slot], p.seeds.Data[slot] = slot, 1
 	}
-	factors := []float32{0, curvatureFloor, -1}
 	for step := 0; step <= care.steps && len(active) > 0; step++ {
 		for k, slot := range active {
-			trial := p.x.Row(k)[:kernel.Padded[float32](d)]
-			copy(trial[:d], t.preimages.Row(rows[slot]))
-			if step > 0 {
-				factors[0] = -t.lengths[rows[slot]]
-				kernel.AddScaled(trial, factors, t.residuals.Row(slot))
+			trial, from, residual := p.point(k), t.preimages.Row(rows[slot]), t.residuals.Row(slot)
+			if step == 0 {
+				copy(trial, from)
+				continue
+			}
+			length := t.lengths[rows[slot]]
+			from, residual = from[:len(trial)], residual[:len(trial)]
+			for c := range trial {
+				trial[c] = from[c] - length*residual[c]
 			}
 		}
 		p.evaluate(n, len(active))
 		remaining := active[:0]
 		for k, slot := range active {
-			i, residual := rows[slot], p.gradient.Row(k)
-			trial, y := p.x.Row(k)[:len(residual)], t.targets.Row(i)
-			if d < len(trial) {
-				trial[d] = 0 // the bias column lies in the padding
+			i, trial := rows[slot], p.point(k)
+			residual, y, last := p.gradient.Row(k)[:len(trial)], t.targets.Row(i)[:len(trial)], t.residuals.Row(slot)[:len(trial)]
+			var objective, overlap, square float32
+			for c, z := range trial {
+				pull := curvatureFloor/2*z - y[c]
+				r := residual[c] + pull + curvatureFloor/2*z
+				residual[c], objective, overlap, square = r, objective+z*pull, overlap+r*last[c], square+r*r
 			}
-			kernel.AddScaled(residual, factors[1:], trial)
-			kernel.AddScaled(residual, factors[2:], y)
-			objective := p.value[k] + curvatureFloor/2*kernel.Dot(trial, trial) - kernel.Dot(trial, y)
-			accepted := step == 0
-			if step > 0 {
-				accepted = t.judge(i, slot, objective, kernel.Dot(residual, t.residuals.Row(slot)))
-			}
-			if accepted {
+			if objective += p.value[k]; step == 0 || t.judge(i, slot, objective, overlap) {
 				copy(t.preimages.Row(i), trial)
-				copy(t.residuals.Row(slot), residual)
-				t.objectives[slot], t.squares[slot] = objective, kernel.Dot(residual, residual)
+				copy(last, residual)
+				t.objectives[slot], t.squares[slot] = objective, square
 			}
-			if p.x.Row(k)[d] = 1; t.squares[slot] > care.tolerance*float32(d) {
+			if t.squares[slot] > care.tolerance*float32(d) {
 				remaining = append(remaining, slot)
 			}
 		}

@@ -80,9 +80,9 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 	return p, nil
 }
 
-// minimise runs a quasi-Newton method over the simplex, and then drops the members too light to be worth applying.
+// minimise runs a quasi-Newton method over the simplex.
 func minimise(ctx context.Context, panels []Panel, start []float64) ([]float64, error) {
-	const mostSteps, enough, lightest = 20, 2e-6, 0.03
+	const mostSteps, enough = 20, 2e-6
 	o, err := newObjective(ctx, panels)
 	if err != nil {
 		return nil, err
@@ -108,14 +108,19 @@ func minimise(ctx context.Context, panels []Panel, start []float64) ([]float64, 
 			at = trial
 		}
 	}
-	weights := slices.Clone(at.weights)
+	return prune(slices.Clone(at.weights)), nil
+}
+
+// prune drops, in place, the members too light to be worth applying.
+func prune(weights []float64) []float64 {
+	const lightest = 0.03
 	for k, w := range weights {
 		if k > 0 && w < lightest {
 			weights[k] = 0
 		}
 	}
 	floats.Scale(1/floats.Sum(weights), weights)
-	return weights, nil
+	return weights
 }
 
 func updateBFGS(metric sample.Matrix, step, change []float64) {

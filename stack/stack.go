@@ -74,6 +74,11 @@ func Fit(ctx context.Context, panels []Panel, lead int) (Result, error) {
 		result.Scores[k] = interleave(panel.Criterion, scores, offset)
 	}
 	floats.Scale(0.5, floats.AddTo(start, weights[0], weights[1]))
+	const ample = 4000 // on this many rows, the mean of the halves' weights is as good as those of the whole
+	if len(panels)*panels[0].Criterion.Target.Rows >= ample {
+		result.Weights = prune(start)
+		return result, nil
+	}
 	var err error
 	result.Weights, err = minimise(ctx, panels, start)
 	return result, err

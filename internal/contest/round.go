@@ -91,18 +91,24 @@ func until(ctx context.Context, deadline time.Time) (context.Context, context.Ca
 	return context.WithDeadline(ctx, deadline)
 }
 
-// FitAll fits entries to one fold's training rows without scoring them. It returns each one's result and error, and the store's error.
-func (r *Round) FitAll(ctx context.Context, entries []*Entry, fold Fold) ([]family.Result, []error, error) {
+// Task is one candidate on one fold.
+type Task struct {
+	Entry *Entry
+	Fold  Fold
+}
+
+// FitAll fits each task without scoring it. It returns each one's result and error, and the store's error.
+func (r *Round) FitAll(ctx context.Context, tasks []Task) ([]family.Result, []error, error) {
 	timed, cancel := until(ctx, r.Deadline)
 	defer cancel()
-	results, errs := make([]family.Result, len(entries)), make([]error, len(entries))
-	r.advance(0, len(entries), nil)
-	parallel.For(len(entries), func(k int) {
+	results, errs := make([]family.Result, len(tasks)), make([]error, len(tasks))
+	r.advance(0, len(tasks), nil)
+	parallel.For(len(tasks), func(k int) {
 		limit := timed
-		if entries[k].instant() {
+		if tasks[k].Entry.instant() {
 			limit = ctx
 		}
-		results[k], errs[k] = r.fit(limit, entries[k], fold, nil)
+		results[k], errs[k] = r.fit(limit, tasks[k].Entry, tasks[k].Fold, nil)
 		r.advance(1, 0, nil)
 	})
 	return results, errs, r.storeErr

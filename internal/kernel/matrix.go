@@ -67,7 +67,7 @@ func Convert[To, From Float](dst []To, src []From) {
 }
 
 // Row returns row i with its padding.
-func (m Mat[T]) Row(i int) []T { return m.Data[i*m.Stride:][:Padded[T](m.Cols)] }
+func (m *Mat[T]) Row(i int) []T { return m.Data[i*m.Stride:][:Padded[T](m.Cols)] }
 
 // All returns every row, padding included, as one slice for elementwise work.
 func (m Mat[T]) All() []T { return m.Data[:m.Rows*m.Stride] }
