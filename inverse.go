@@ -26,16 +26,16 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 		solver := potential.Solver{Guide: m.gaussian, Floor: m.gaussian.A, FloorScale: share, Gap: gap / (2 * share), Reach: reach}
 		return solver.Solve(ctx, semidual.Blend(m.f, m.gaussian, share), y, start)
 	}
-	blended, err := solve(semidual.LightShare, residual*residual, 0, y, Matrix{})
+	rough, err := solve(semidual.LightShare, 1e-6, 0, y, Matrix{})
 	if err != nil {
 		return z, nil, err
 	}
 	// Let the Gaussian share fade. A preimage that exists settles; one that does not grows as the share's reciprocal.
-	rows, path := make([]int, y.Rows), blended.Point.Clone()
+	rows, path := make([]int, y.Rows), rough.Point.Clone()
 	for i := range rows {
 		rows[i] = i
 	}
-	for _, step := range []struct{ share, gap float64 }{{3e-3, 1e-8}, {1e-5, 1e-10}, {1e-10, residual * residual}} {
+	for _, step := range []struct{ share, gap float64 }{{3e-3, 1e-7}, {1e-5, 1e-10}, {1e-10, residual * residual}} {
 		if len(rows) == 0 {
 			break
 		}
@@ -52,11 +52,12 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 		}
 		rows = settled
 	}
-	blended.Point.Put(rows, path.Take(rows))
 	for i := range y.Rows {
 		if _, exact := slices.BinarySearch(rows, i); !exact {
 			regularised = append(regularised, i)
 		}
 	}
-	return blended.Point, regularised, nil
+	blended, err := solve(semidual.LightShare, residual*residual, 0, y.Take(regularised), rough.Point.Take(regularised))
+	path.Put(regularised, blended.Point)
+	return path, regularised, err
 }

@@ -38,7 +38,7 @@ const (
 
 func newJob(source, target Sample, options Options, started time.Time) (*job, error) {
 	j := &job{options: options, started: started, arena: arena{delta: options.Delta, tolerance: options.Tolerance, seed: options.Seed}}
-	dim := 0
+	dim, samples := 0, []Sample(nil)
 	for i, s := range []*Sample{&source, &target, options.TestSource, options.TestTarget} {
 		if s == nil {
 			continue
@@ -50,9 +50,9 @@ func newJob(source, target Sample, options Options, started time.Time) (*job, er
 		if dim = checked.Points.Cols; j.columns == nil {
 			j.columns = checked.Columns
 		}
-		cloud, summary := checked.clean(options.KeepOutliers)
-		j.clouds, j.summaries = append(j.clouds, cloud), append(j.summaries, summary)
+		samples = append(samples, checked)
 	}
+	j.clouds, j.summaries = cleanAll(samples, options.KeepOutliers)
 	if err := cmp.Or(options.check(dim), j.checkSize(0), j.checkSize(1)); err != nil {
 		return nil, err
 	}

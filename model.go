@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 
 	"brenier.example/brenier/family"
+	"brenier.example/brenier/internal/parallel"
 	"brenier.example/brenier/internal/prepare"
 	"brenier.example/brenier/potential"
 )
@@ -92,19 +92,26 @@ func (m *Model) transport(from, to *prepare.Side, points Matrix, move func(Matri
 		return Transported{}, err
 	}
 	out := Transported{Points: m.frame.Leave(from, to, points, images), Regularised: regularised}
-	if at := slices.IndexFunc(out.Points.Data, func(v float64) bool { return math.IsNaN(v - v) }); at >= 0 {
-		return Transported{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", at/points.Cols+1)
-	}
-	for i := range points.Rows {
-		if from.Outside(points.Row(i)) {
-			out.Extrapolated = append(out.Extrapolated, i)
+	unusable := -1
+	parallel.For(2, func(check int) {
+		if check == 0 {
+			out.Extrapolated = from.Outside(points)
+		} else {
+			unusable = firstBeyond(out.Points.Data, math.MaxFloat64)
 		}
+	})
+	if unusable >= 0 {
+		return Transported{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", unusable/points.Cols+1)
 	}
 	return out, nil
 }
 
 // Interpolate returns the points a fraction t of the way along the straight lines from points to their images.
+// For t = 1 it returns images itself.
 func Interpolate(points, images Matrix, t float64) Matrix {
+	if t == 1 {
+		return images
+	}
 	out := images.Clone()
 	for i, v := range points.Data {
 		out.Data[i] = (1-t)*v + t*out.Data[i]

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"brenier.example/brenier/internal/parallel"
 	"brenier.example/brenier/internal/prepare"
 	"brenier.example/brenier/sample"
 )
@@ -60,8 +61,18 @@ func (s Sample) check(name string, dim int, columns []string) (Sample, error) {
 	return s, nil
 }
 
+// firstBeyond returns the place of the first value that is NaN or beyond ±limit, or −1.
+func firstBeyond(values []float64, limit float64) int {
+	for at, v := range values {
+		if math.Float64bits(v)<<1 > math.Float64bits(limit)<<1 {
+			return at
+		}
+	}
+	return -1
+}
+
 func checkValues(p Matrix, columns []string) error {
-	at := slices.IndexFunc(p.Data, func(v float64) bool { return !(math.Abs(v) <= MaxMagnitude) })
+	at := firstBeyond(p.Data, MaxMagnitude)
 	if at < 0 {
 		return nil
 	}
@@ -128,12 +139,16 @@ func listNames(names, others []string) string {
 	return "[" + strings.Join(shown, ", ") + "]"
 }
 
-// clean prepares a checked sample, and describes it.
-func (s Sample) clean(keepOutliers bool) (prepare.Cloud, SampleSummary) {
-	cloud := prepare.Clean(s.Points, s.Weights, s.Groups, keepOutliers)
-	summary := SampleSummary{Name: s.Name, Rows: s.Points.Rows, Distinct: cloud.Rows}
-	for _, i := range cloud.Outliers {
-		summary.Outliers = append(summary.Outliers, i+1)
-	}
-	return cloud, summary
+// cleanAll prepares checked samples, and describes them.
+func cleanAll(samples []Sample, keepOutliers bool) ([]prepare.Cloud, []SampleSummary) {
+	clouds, summaries := make([]prepare.Cloud, len(samples)), make([]SampleSummary, len(samples))
+	parallel.For(len(samples), func(k int) {
+		s := samples[k]
+		clouds[k] = prepare.Clean(s.Points, s.Weights, s.Groups, keepOutliers)
+		summaries[k] = SampleSummary{Name: s.Name, Rows: s.Points.Rows, Distinct: clouds[k].Rows}
+		for _, i := range clouds[k].Outliers {
+			summaries[k].Outliers = append(summaries[k].Outliers, i+1)
+		}
+	})
+	return clouds, summaries
 }

@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/contest"
-	"brenier.example/brenier/internal/prepare"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/stack"
 )
@@ -30,10 +30,8 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 		return nil, err
 	}
 	first := models[0]
-	var clouds [2]prepare.Cloud
-	var summaries [2]SampleSummary
-	columns := first.Columns
-	for side, s := range []Sample{source, target} {
+	columns, samples := first.Columns, []Sample{source, target}
+	for side, s := range samples {
 		checked, err := s.check([]string{"the source", "the target"}[side], first.Dim(), columns)
 		if err != nil {
 			return nil, err
@@ -41,17 +39,18 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 		if columns == nil {
 			columns = checked.Columns
 		}
-		clouds[side], summaries[side] = checked.clean(options.KeepOutliers)
+		samples[side] = checked
 	}
+	clouds, summaries := cleanAll(samples, options.KeepOutliers)
 	a := &arena{frame: first.frame, delta: options.Delta}
 	a.enter(&clouds[0], &clouds[1])
-	data, err := a.training(clouds[0].Set, clouds[1].Set)
-	if err != nil {
-		return nil, err
-	}
+	data := &family.Data{Source: clouds[0].Set, Target: clouds[1].Set, Gaussian: first.gaussian}
 	sameRows := !slices.ContainsFunc(models, func(m *Model) bool { return !m.sharesRows(first) })
-	if sameRows {
-		data.Gaussian = first.gaussian
+	if !sameRows {
+		var err error
+		if data, err = a.training(data.Source, data.Target); err != nil {
+			return nil, err
+		}
 	}
 	round := &contest.Round{Folds: []contest.Fold{{Train: data, Test: a.criterion(data.Source, data.Target, data.Gaussian)}}}
 	for i, m := range models {
@@ -76,7 +75,7 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 	}
 	winner := contest.Best(round.Entries)
 	board := a.rank(round.Folds, round.Entries, winner)
-	if board.Samples = summaries[:]; winner == nil {
+	if board.Samples = summaries; winner == nil {
 		return nil, &NoWinnerError{board}
 	}
 	return board, nil

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/parallel"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -28,23 +28,22 @@ const (
 // invertible when columns are constant or copied. In high dimension the map is isotropic off the leading principal axes.
 func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 	q := &potential.Quadratic{From: source.Mean(), To: target.Mean()}
-	x, y := linalg.Deviations(source, q.From), linalg.Deviations(target, q.To)
 	nx, ny, d := source.EffectiveSize(), target.EffectiveSize(), source.Cols
 	if d <= 2*subspaceRank || d <= denseUpTo && min(nx, ny) >= 2*float64(d) {
 		var err error
-		q.A, err = balance(x, y, nx, ny)
+		q.A, err = balance(linalg.Covariance(source, q.From), linalg.Covariance(target, q.To), nx, ny)
 		return q, err
 	}
 	// Principal axes flatter the rows that chose them, so half the rows choose them and the other half measure along them.
-	chooseX, x := halves(x)
-	chooseY, y := halves(y)
+	chooseX, x := halves(linalg.Deviations(source, q.From))
+	chooseY, y := halves(linalg.Deviations(target, q.To))
 	pooled := sample.Matrix{Rows: chooseX.Rows + chooseY.Rows, Cols: d, Data: slices.Concat(chooseX.Data, chooseY.Data)}
 	basis, err := linalg.PrincipalAxes(pooled, min(subspaceRank, int(min(nx, ny)/8)))
 	if err != nil || basis.Rows == 0 {
 		return Isotropic(source, target), err
 	}
 	insideX, insideY := linalg.Mul(x, linalg.Transpose(basis)), linalg.Mul(y, linalg.Transpose(basis))
-	core, err := balance(insideX, insideY, nx/2, ny/2)
+	core, err := balance(linalg.Gram(insideX), linalg.Gram(insideY), nx/2, ny/2)
 	if err != nil {
 		return nil, err
 	}
@@ -77,34 +76,33 @@ func slope(sourceVariance, targetVariance float64) float64 {
 	return max(math.Sqrt(targetVariance/sourceVariance), tinyVariance)
 }
 
-// balance solves A·Σx·A = Σy for weighted deviations x and y. With Σx = FxᵀFx, Σy = FyᵀFy and Fx·Fyᵀ = U·S·Vᵀ,
-// A = FyᵀV·S⁻¹·VᵀFy. Unlike the usual formula in square roots, this does not square the spread of the columns' scales.
-func balance(x, y sample.Matrix, nx, ny float64) (*potential.Form, error) {
-	covX, covY := linalg.Cross(x, x), linalg.Cross(y, y)
+// balance solves A·Σx·A = Σy. With Σx = FxᵀFx, Σy = FyᵀFy, and Fx·Fyᵀ = Q·H for an orthogonal Q and a positive definite H,
+// A = Fyᵀ·H⁻¹·Fy. Unlike the usual formula in square roots, this does not square the spread of the columns' scales.
+func balance(covX, covY sample.Matrix, nx, ny float64) (*potential.Form, error) {
 	fillConstantColumns(covX, covY)
-	fx, err := factor(covX, nx)
+	// With the widest columns first, the narrow ones' entries in the triangular factors meet only each other, and keep their digits.
+	sizes, order, back := make([]float64, covX.Rows), make([]int, covX.Rows), make([]int, covX.Rows)
+	for k := range sizes {
+		sizes[k] = -covX.Row(k)[k] * covY.Row(k)[k]
+	}
+	floats.ArgsortStable(sizes, order)
+	for place, k := range order {
+		back[k] = place
+	}
+	permute := func(m sample.Matrix, order []int) sample.Matrix { return linalg.Transpose(m.Take(order)).Take(order) }
+	var factors, maps [2]sample.Matrix
+	parallel.For(2, func(k int) { factors[k] = factor(permute([]sample.Matrix{covX, covY}[k], order), []float64{nx, ny}[k]) })
+	product := linalg.Mul(factors[0], linalg.Transpose(factors[1]))
+	q, err := linalg.Polar(product)
 	if err != nil {
 		return nil, err
 	}
-	fy, err := factor(covY, ny)
-	if err != nil {
-		return nil, err
-	}
-	var svd mat.SVD
-	if !svd.Factorize(linalg.Dense(linalg.Mul(fx, linalg.Transpose(fy))), mat.SVDThin) {
-		return nil, linalg.ErrFactorisation
-	}
-	var u, v mat.Dense
-	svd.UTo(&u)
-	svd.VTo(&v)
-	s := svd.Values(nil)
-	square := func(rotation *mat.Dense, f sample.Matrix) sample.Matrix {
-		root := linalg.ScaleRows(linalg.Cross(linalg.FromDense(rotation), f), func(i int) float64 {
-			return 1 / math.Sqrt(max(s[i], 1e-30*s[0]))
-		})
-		return linalg.Cross(root, root)
-	}
-	return potential.DenseForm(square(&v, fy), square(&u, fx)), nil
+	middles := [2]sample.Matrix{linalg.Mul(product, linalg.Transpose(q)), linalg.Cross(q, product)}
+	parallel.For(2, func(k int) {
+		_, root := linalg.Factor(middles[k], factors[k], 1e-15)
+		maps[k] = permute(linalg.Gram(root), back)
+	})
+	return potential.DenseForm(maps[1], maps[0]), nil
 }
 
 // fillConstantColumns gives constant columns a variance. One that is constant in the source gets the slope 1,
@@ -133,7 +131,7 @@ func fillConstantColumns(covX, covY sample.Matrix) {
 }
 
 // factor returns F such that FᵀF is the covariance, shrunk and made invertible on the scale of its own columns.
-func factor(covariance sample.Matrix, n float64) (sample.Matrix, error) {
+func factor(covariance sample.Matrix, n float64) sample.Matrix {
 	d := covariance.Rows
 	deviations := make([]float64, d)
 	for k := range d {
@@ -144,15 +142,15 @@ func factor(covariance sample.Matrix, n float64) (sample.Matrix, error) {
 		floats.Div(correlation.Row(i), deviations)
 	}
 	shrink := shrinkage(correlation, n)
-	values, f, err := linalg.Eigen(correlation)
-	if err != nil {
-		return f, err
+	floats.Scale(1-shrink, correlation.Data)
+	for i := range d {
+		correlation.Row(i)[i] = 1
 	}
-	linalg.ScaleRows(f, func(i int) float64 { return math.Sqrt(max((1-shrink)*values[i]+shrink, 1e-8)) })
+	f, _ := linalg.Factor(correlation, sample.Matrix{}, 1e-8)
 	for i := range d {
 		floats.Mul(f.Row(i), deviations)
 	}
-	return f, nil
+	return f
 }
 
 // shrinkage is how far to pull a correlation matrix towards the identity: the share of its off-diagonal

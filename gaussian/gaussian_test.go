@@ -36,7 +36,7 @@ func TestMatchesMeanAndCovarianceAtEveryColumnScale(t *testing.T) {
 		stat.CovarianceMatrix(&covariance, linalg.Dense(m), nil)
 		return append(linalg.FromDense(&covariance).Data, sample.Uniform(m).Mean()...)
 	}
-	Close(t, "moments", moments(images), moments(target.Matrix), 1e-5)
+	Close(t, "moments", moments(images), moments(target.Matrix), 1e-9)
 	// Only one positive definite matrix matches the covariances.
 	if !linalg.Cholesky(q.A.Matrix(d).Clone().Data, d) {
 		t.Error("the map is not positive definite")

@@ -55,7 +55,8 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 	if order != nil {
 		source, target = source.Subset(softmax.SourceOrder(source.Matrix)), target.Subset(order)
 	}
-	solver := newSolver(source, target)
+	solver := newSolver(ctx, source, target)
+	defer solver.release()
 	if s.Eps < smallestUsable*solver.reach {
 		return Result{}, errors.New("eps is too small for double precision at the data's scale")
 	}

@@ -23,20 +23,35 @@ type solver struct {
 	single         func() *softmax.Support[float32]
 	double         func() *softmax.Support[float64]
 	passes         int
+	releases       []func()
 }
 
-func newSolver(source, target sample.Set) *solver {
+// newSolver returns a solver that must be released.
+func newSolver(ctx context.Context, source, target sample.Set) *solver {
 	s := &solver{
 		source: source, target: target, logWeights: make([]float64, target.Rows), boost: make([]float64, target.Rows),
-		single: sync.OnceValue(func() *softmax.Support[float32] { return softmax.NewSupport[float32](target.Matrix) }),
-		double: sync.OnceValue(func() *softmax.Support[float64] { return softmax.NewSupport[float64](target.Matrix) }),
 	}
+	s.single, s.double = lazySupport[float32](ctx, s), lazySupport[float64](ctx, s)
 	for j, w := range target.Weights {
 		s.logWeights[j] = math.Log(w)
 	}
 	square := func(s sample.Set) float64 { return floats.Sum(s.Variances(make([]float64, s.Cols))) }
 	s.reach = math.Sqrt(square(source) * square(target))
 	return s
+}
+
+func lazySupport[T float32 | float64](ctx context.Context, s *solver) func() *softmax.Support[T] {
+	return sync.OnceValue(func() *softmax.Support[T] {
+		support := softmax.NewSupport[T](s.target.Matrix)
+		s.releases = append(s.releases, support.Remember(ctx, s.source.Matrix))
+		return support
+	})
+}
+
+func (s *solver) release() {
+	for _, release := range s.releases {
+		release()
+	}
 }
 
 // marginalFunc is [softmax.Coupling.Marginal].

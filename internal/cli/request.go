@@ -174,8 +174,6 @@ func (r *request) apply(ctx context.Context, model *brenier.Model) (any, [][]byt
 	if err != nil {
 		return nil, nil, err
 	}
-	if r.Time != 1 {
-		moved.Points = brenier.Interpolate(points, moved.Points, r.Time)
-	}
+	moved.Points = brenier.Interpolate(points, moved.Points, r.Time)
 	return map[string][]int{"extrapolated": moved.Extrapolated, "regularised": moved.Regularised}, [][]byte{wire.Bytes(moved.Points.Data)}, nil
 }

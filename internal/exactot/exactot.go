@@ -34,6 +34,9 @@ const shortList = 6
 
 // Solve couples two samples, which should be about centred.
 func Solve(ctx context.Context, source, target sample.Set) (Plan, error) {
+	if source.Cols == 1 {
+		return solveLine(source, target), nil
+	}
 	n, m := source.Rows, target.Rows
 	reach := longest(source.Matrix) * longest(target.Matrix)
 	start, err := entropicDual(ctx, source, target)

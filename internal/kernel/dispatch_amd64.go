@@ -16,7 +16,7 @@ func vectorPaths() []path {
 			},
 			routines[float64]{
 				productAVX512F64, exchangeAVX512F64, combineAVX512F64, maxAVX512F64, dotAVX512F64, dotsAVX512F64, boundAVX512F64, aboveAVX512F64, exp2AVX512F64,
-				multiplyAddAVX512F64, adamAVX512F64, softplusPortable[float64],
+				multiplyAddAVX512F64, adamAVX512F64, softplusAVX512F64,
 			},
 		})
 	}
@@ -29,7 +29,7 @@ func vectorPaths() []path {
 			},
 			routines[float64]{
 				productAVX2F64, exchangeAVX2F64, combineAVX2F64, maxAVX2F64, dotAVX2F64, dotsAVX2F64, boundAVX2F64, aboveAVX2F64, exp2AVX2F64,
-				multiplyAddAVX2F64, adamAVX2F64, softplusPortable[float64],
+				multiplyAddAVX2F64, adamAVX2F64, softplusAVX2F64,
 			},
 		})
 	}

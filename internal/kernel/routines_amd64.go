@@ -50,6 +50,8 @@ func multiplyAddAVX512F64(dst []float64, a []float64, b []float64, c []float64)
 
 func adamAVX512F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, rates []float64, meanRate float64, squareRate float64, step float64, epsilon float64, penalty float64, leeway float64)
 
+func softplusAVX512F64(value []float64, slope []float64, input []float64)
+
 func productAVX2F32(c []float32, a []float32, b []float32, start []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 
 func exchangeAVX2F32(c []float32, a []float32, b []float32, bias []float32, masses []float32, squares []float32, factors []float32, totals []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int)
@@ -95,3 +97,5 @@ func exp2AVX2F64(dst []float64, src []float64, shift float64) float64
 func multiplyAddAVX2F64(dst []float64, a []float64, b []float64, c []float64)
 
 func adamAVX2F64(weights []float64, gradient []float64, mean []float64, square []float64, lowest []float64, rates []float64, meanRate float64, squareRate float64, step float64, epsilon float64, penalty float64, leeway float64)
+
+func softplusAVX2F64(value []float64, slope []float64, input []float64)

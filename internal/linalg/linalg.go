@@ -105,7 +105,7 @@ func ScaleRows(m sample.Matrix, factor func(i int) float64) sample.Matrix {
 func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
 	const exactUpTo, spare, sweeps = 400, 16, 6
 	if m.Cols <= max(exactUpTo, k+spare) {
-		return strongestEigenvectors(Cross(m, m), k)
+		return strongestEigenvectors(Gram(m), k)
 	}
 	// Subspace iteration from a fixed random start, then an exact solve inside the subspace.
 	rng := rand.New(rand.NewPCG(0, 0))
@@ -120,7 +120,7 @@ func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
 		return basis, nil
 	}
 	scores := Mul(m, Transpose(basis))
-	inner, err := strongestEigenvectors(Cross(scores, scores), k)
+	inner, err := strongestEigenvectors(Gram(scores), k)
 	if err != nil {
 		return inner, err
 	}

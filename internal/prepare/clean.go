@@ -4,6 +4,8 @@ package prepare
 import (
 	"hash/maphash"
 	"math"
+	"math/bits"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -28,10 +30,13 @@ const (
 )
 
 // Clean merges equal rows and drops those without weight, so that a weight and a repetition are the same thing from here on.
-// weights and groups may be nil; weights must not be negative or all zero.
+// weights and groups may be nil; weights must not be negative or all zero. The result may share the storage of points.
 func Clean(points sample.Matrix, weights []float64, groups []string, keepOutliers bool) Cloud {
 	firsts, mass, mergedInto := merge(points, weights, groups)
-	c := Cloud{Set: sample.Set{Matrix: points.Take(firsts), Weights: mass}}
+	c := Cloud{Set: sample.Set{Matrix: points, Weights: mass}}
+	if len(firsts) < points.Rows {
+		c.Matrix = points.Take(firsts)
+	}
 	if !keepOutliers {
 		if far := grossOutliers(c.Set); far != nil {
 			var kept []int
@@ -74,10 +79,12 @@ func weightOfOneDraw(weights []float64) float64 {
 
 // merge returns the first row and total weight of each distinct point, and which of them each row is, or −1.
 func merge(points sample.Matrix, weights []float64, groups []string) (firsts []int, mass []float64, mergedInto []int) {
-	seed, seen := maphash.MakeSeed(), make(map[uint64]int, min(points.Rows, 1<<20))
-	mergedInto = make([]int, points.Rows)
+	// The table is open-addressed, which is several times faster than a map. A slot holds a hash's top bits and a point's number from 1.
+	seed, salt, shift := maphash.MakeSeed(), rand.Uint64(), bits.Len(uint(points.Rows))+1
+	table, mask := make([]uint64, 1<<shift), uint64(1)<<shift-1
+	firsts, mass, mergedInto = make([]int, 0, points.Rows), make([]float64, 0, points.Rows), make([]int, points.Rows)
 	for i := range points.Rows {
-		weight, row, key := 1.0, points.Row(i), uint64(0)
+		weight, row, key := 1.0, points.Row(i), salt
 		if weights != nil {
 			weight = weights[i]
 		}
@@ -88,19 +95,23 @@ func merge(points sample.Matrix, weights []float64, groups []string) (firsts []i
 			key = maphash.String(seed, groups[i])
 		}
 		for _, v := range row {
-			key = maphash.Comparable(seed, key^math.Float64bits(v+0))
+			high, low := bits.Mul64(key^math.Float64bits(v+0), 0x9e3779b97f4a7c15)
+			key = high ^ low
 		}
-		k, found := seen[key]
-		for found && (!slices.Equal(row, points.Row(firsts[k])) || groups != nil && groups[i] != groups[firsts[k]]) {
-			key++
-			k, found = seen[key]
+		slot := key & mask
+		for ; table[slot] != 0; slot = (slot + 1) & mask {
+			if (table[slot]^key)&^mask == 0 {
+				if first := firsts[table[slot]&mask-1]; slices.Equal(row, points.Row(first)) && (groups == nil || groups[i] == groups[first]) {
+					break
+				}
+			}
 		}
-		if !found {
-			k, seen[key] = len(firsts), len(firsts)
+		if table[slot] == 0 {
 			firsts, mass = append(firsts, i), append(mass, 0)
+			table[slot] = key&^mask | uint64(len(firsts))
 		}
-		mass[k] += weight
-		mergedInto[i] = k
+		mergedInto[i] = int(table[slot]&mask) - 1
+		mass[mergedInto[i]] += weight
 	}
 	return firsts, mass, mergedInto
 }

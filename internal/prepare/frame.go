@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/parallel"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -33,25 +34,28 @@ type Side struct {
 
 // NewFrame measures two samples, each of which must have two distinct rows. components is zero to keep every column.
 func NewFrame(source, target sample.Set, standardize bool, components int) (*Frame, error) {
-	f := &Frame{Source: locate(source), Target: locate(target)}
-	if standardize {
-		f.Scales = source.Variances(f.Source.Centre)
-		for k, vy := range target.Variances(f.Target.Centre) {
-			vx := f.Scales[k]
-			f.Scales[k] = math.Sqrt(math.Sqrt(cmp.Or(vx, vy, 1)) * math.Sqrt(cmp.Or(vy, vx, 1)))
-		}
+	f, sets, variances := new(Frame), [2]sample.Set{source, target}, [2][]float64{}
+	sides := [2]*Side{&f.Source, &f.Target}
+	parallel.For(2, func(k int) {
+		*sides[k] = locate(sets[k])
+		variances[k] = sets[k].Variances(sides[k].Centre)
+	})
+	for k := 0; standardize && k < source.Cols; k++ {
+		vx, vy := variances[0][k], variances[1][k]
+		scale := math.Sqrt(math.Sqrt(cmp.Or(vx, vy, 1)) * math.Sqrt(cmp.Or(vy, vx, 1)))
+		f.Scales, variances[0][k], variances[1][k] = append(f.Scales, scale), vx/scale/scale, vy/scale/scale
 	}
-	deviations := func(side *Side, s sample.Set) sample.Matrix {
-		s.Matrix = f.scaled(side, s.Matrix)
-		m := linalg.Deviations(s, make([]float64, s.Cols))
-		side.Unit = floats.Norm(m.Data, 2) / math.Sqrt(float64(m.Cols))
-		floats.Scale(1/side.Unit, m.Data)
-		return m
+	for k, side := range sides {
+		side.Unit = math.Sqrt(floats.Sum(variances[k]) / float64(source.Cols))
 	}
-	x, y := deviations(&f.Source, source), deviations(&f.Target, target)
-	if components == 0 || components >= source.Cols {
+	if components == 0 || components >= source.Cols || min(f.Source.Unit, f.Target.Unit) == 0 {
 		return f, nil
 	}
+	deviations := func(side *Side, s sample.Set) sample.Matrix {
+		s.Matrix = f.Enter(side, s.Matrix)
+		return linalg.Deviations(s, make([]float64, s.Cols))
+	}
+	x, y := deviations(&f.Source, source), deviations(&f.Target, target)
 	var err error
 	f.Basis, err = linalg.PrincipalAxes(sample.Matrix{Rows: x.Rows + y.Rows, Cols: x.Cols, Data: slices.Concat(x.Data, y.Data)}, components)
 	if err != nil {
@@ -71,7 +75,11 @@ func locate(s sample.Set) Side {
 	side := Side{Centre: s.Mean(), Low: slices.Clone(s.Row(0)), High: slices.Clone(s.Row(0))}
 	for i := range s.Rows {
 		for k, v := range s.Row(i) {
-			side.Low[k], side.High[k] = min(side.Low[k], v), max(side.High[k], v)
+			if v < side.Low[k] {
+				side.Low[k] = v
+			} else if v > side.High[k] {
+				side.High[k] = v
+			}
 		}
 	}
 	for k, v := range side.Centre {
@@ -83,43 +91,56 @@ func locate(s sample.Set) Side {
 // Dim returns the number of working coordinates.
 func (f *Frame) Dim() int { return cmp.Or(f.Basis.Rows, len(f.Source.Centre)) }
 
-func (f *Frame) scaled(side *Side, points sample.Matrix) sample.Matrix {
-	out := sample.NewMatrix(points.Rows, points.Cols)
-	for i := range points.Rows {
-		floats.SubTo(out.Row(i), points.Row(i), side.Centre)
-		if f.Scales != nil {
-			floats.Div(out.Row(i), f.Scales)
-		}
+// valuesPerTask is the share of a matrix that one core takes at a time.
+const valuesPerTask = 1 << 14
+
+// scaled returns the points less the side's centre, over the scales, times factor.
+func (f *Frame) scaled(side *Side, points sample.Matrix, factor float64) sample.Matrix {
+	out, factors := sample.NewMatrix(points.Rows, points.Cols), slices.Repeat([]float64{factor}, points.Cols)
+	if f.Scales != nil {
+		floats.Div(factors, f.Scales)
 	}
+	parallel.Ranges(points.Rows, 1+valuesPerTask/points.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := out.Row(i)
+			for k, v := range points.Row(i) {
+				row[k] = (v - side.Centre[k]) * factors[k]
+			}
+		}
+	})
 	return out
 }
 
 // Enter returns points of one side in working coordinates.
 func (f *Frame) Enter(side *Side, points sample.Matrix) sample.Matrix {
-	out := f.scaled(side, points)
+	out := f.scaled(side, points, 1/side.Unit)
 	if f.Basis.Rows > 0 {
 		out = linalg.Mul(out, linalg.Transpose(f.Basis))
 	}
-	floats.Scale(1/side.Unit, out.Data)
 	return out
 }
 
 // Leave returns the images of points, given in working coordinates, in the user's. It may reuse images.
 // The part of a point off the basis is carried over, scaled to the other side's deviation there.
 func (f *Frame) Leave(from, to *Side, points, images sample.Matrix) sample.Matrix {
-	floats.Scale(to.Unit, images.Data)
+	factors := slices.Repeat([]float64{to.Unit}, points.Cols)
+	if f.Scales != nil {
+		floats.Mul(factors, f.Scales)
+	}
 	if f.Basis.Rows > 0 {
-		ratio := to.Rest / from.Rest
+		ratio := to.Rest / from.Rest / to.Unit
 		floats.AddScaled(images.Data, -ratio*from.Unit, f.Enter(from, points).Data)
 		images = linalg.Mul(images, f.Basis)
-		floats.AddScaled(images.Data, ratio, f.scaled(from, points).Data)
+		floats.Add(images.Data, f.scaled(from, points, ratio).Data)
 	}
-	for i := range images.Rows {
-		if f.Scales != nil {
-			floats.Mul(images.Row(i), f.Scales)
+	parallel.Ranges(images.Rows, 1+valuesPerTask/images.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := images.Row(i)
+			for k, v := range row {
+				row[k] = v*factors[k] + to.Centre[k]
+			}
 		}
-		floats.Add(images.Row(i), to.Centre)
-	}
+	})
 	return images
 }
 
@@ -136,13 +157,20 @@ func (f *Frame) SameCost(other *Frame) bool {
 	return slices.Equal(f.Scales, other.Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
 }
 
-// Outside reports whether a point lies beyond the sample's range, in some column, by over half of that range.
-func (s *Side) Outside(point []float64) bool {
-	for k, v := range point {
-		margin := (s.High[k]-s.Low[k])/2 + 1e-6*math.Abs(s.High[k])
-		if v < s.Low[k]-margin || v > s.High[k]+margin {
-			return true
+// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range.
+func (s *Side) Outside(points sample.Matrix) (rows []int) {
+	low, high := slices.Clone(s.Low), slices.Clone(s.High)
+	for k := range low {
+		margin := (high[k]-low[k])/2 + 1e-6*math.Abs(high[k])
+		low[k], high[k] = low[k]-margin, high[k]+margin
+	}
+	for i := range points.Rows {
+		for k, v := range points.Row(i) {
+			if v < low[k] || v > high[k] {
+				rows = append(rows, i)
+				break
+			}
 		}
 	}
-	return false
+	return rows
 }

@@ -18,13 +18,20 @@ func grossOutliers(s sample.Set) []bool {
 	if s.Rows < fewestRows {
 		return nil
 	}
-	centre, distances, order := median(s.Matrix), make([]float64, s.Rows), make([]int, s.Rows)
+	centre, distances := median(s.Matrix), make([]float64, s.Rows)
+	for i := range distances {
+		square := 0.0
+		for k, v := range s.Row(i) {
+			square += (v - centre[k]) * (v - centre[k])
+		}
+		distances[i] = math.Sqrt(square)
+	}
+	if inner := floats.Max(distances) / shell; floats.Count(func(v float64) bool { return v >= inner }, distances) > s.Rows/2 {
+		return nil
+	}
+	order := make([]int, s.Rows)
 	for i := range order {
 		order[i] = i
-		for k, v := range s.Row(i) {
-			distances[i] += (v - centre[k]) * (v - centre[k])
-		}
-		distances[i] = math.Sqrt(distances[i])
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(distances[b], distances[a]) })
 	total, beyond, count := floats.Sum(s.Weights), 0.0, 0

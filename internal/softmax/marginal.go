@@ -41,13 +41,20 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale, 
 	tiles := (source.Rows + tile - 1) / tile
 	c := &Coupling[T]{support: support, weights: make([]float64, tiles*tile), bias: kernel.NewBias[T](support.count)}
 	copy(c.weights, source.Weights)
-	c.scaled = kernel.View(tiles*tile, source.Cols, make([]T, tiles*tile*source.Cols))
-	toBaseTwo(c.scaled.Data, source.Data, scale)
-	strips := min(maxStrips, tiles, 1+tiles/tilesPerStrip, 1+source.Rows*support.count/pairsPerStrip)
-	for i := source.Rows; i < c.scaled.Rows; i++ { // padding reaches nothing new
-		copy(c.scaled.Data[i*source.Cols:], c.scaled.Data[(i-1)*source.Cols:][:source.Cols])
+	if support.products.Rows > 0 {
+		c.scaled = kernel.NewMat[T](tile, tile)
+		for i := range tile {
+			c.scaled.Row(i)[i] = T(scale * math.Log2E)
+		}
+	} else {
+		c.scaled = kernel.View(tiles*tile, source.Cols, make([]T, tiles*tile*source.Cols))
+		toBaseTwo(c.scaled.Data, source.Data, scale)
 	}
+	strips := min(maxStrips, tiles, 1+tiles/tilesPerStrip, 1+source.Rows*support.count/pairsPerStrip)
 	if support.blocks != nil {
+		for i := source.Rows; i < c.scaled.Rows; i++ { // padding reaches nothing new
+			copy(c.scaled.Data[i*source.Cols:], c.scaled.Data[(i-1)*source.Cols:][:source.Cols])
+		}
 		const headroom = 6 // bits: what lies just out of reach is many points, not one
 		c.sieve, c.depth = newSieve[T](support.blocks, support.dim), headroom-math.Log2(neglect)
 		tile, tiles, strips = groupRows, (len(c.weights)+groupRows-1)/groupRows, min(strips, 4+source.Rows/1024)
@@ -105,12 +112,13 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 	defer tile.Release()
 	e := kernel.NewExchange(tile.Mat, on.masses, on.squares)
 	for lo := first; lo < end && ctx.Err() == nil; lo += tile.Rows {
-		rows, logSums, bounded := c.scaled.Slice(lo, lo+tile.Rows), c.logSums[lo:lo+tile.Rows], rise < slack
+		rows, panels := c.factors(lo, tile.Rows, on.panels)
+		logSums, bounded := c.logSums[lo:lo+tile.Rows], rise < slack
 		if bounded {
 			for i := range logSums {
 				e.SetShift(i, T(logSums[i]+rise))
 			}
-			e.Next(rows, on.panels, on.bias)
+			e.Next(rows, panels, on.bias)
 			for i := range logSums {
 				bounded = bounded && e.Total(i) > 1.0/(1<<slack) && e.Total(i) < 1<<slack
 			}
@@ -118,7 +126,7 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 			e.Flush()
 		}
 		if !bounded {
-			on.panels.Dots(tile.Mat, rows, on.bias)
+			panels.Dots(tile.Mat, rows, on.bias)
 		}
 		for i, w := range c.weights[lo : lo+tile.Rows] {
 			shift, sum := T(logSums[i]+rise), 0.0

@@ -50,6 +50,9 @@ func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 			x, y = x.Subset(SourceOrder(x.Matrix)), y.Take(order)
 		}
 		support, rows := NewSupport[T](y), rng.Perm(n)
+		if trial%2 == 1 {
+			t.Cleanup(support.Remember(t.Context(), x.Matrix))
+		}
 		coupling := NewCoupling(x, support, scale, tolerance/10)
 		// Later rounds start from the last one's row sums, with the biases moved a little, some way, and far.
 		for _, spread := range []float64{1, 0.1, 4, 300} {

@@ -1,5 +1,5 @@
 // Package softmax reduces the logits scale·x·yⱼ + biasⱼ over a fixed set of points yⱼ, a tile of rows at a time.
-// It is all that the entropic solver and potential know of the points: no n×m matrix is ever stored.
+// It is all that the entropic solver and potential know of the points: no n×m matrix is stored, beyond a cache of bounded size.
 package softmax
 
 import (
@@ -15,6 +15,7 @@ type Support[T kernel.Float] struct {
 	count, dim    int
 	panels        kernel.Panels[T]
 	first, second func() kernel.Mat[T] // each point's coordinates, and those followed by their products
+	products      kernel.Mat[T]        // see Remember
 	// In low dimension there are blocks in place of the panels, and second is stored with a row for each feature.
 	blocks    []block
 	byFeature func() kernel.Mat[T]
@@ -85,4 +86,9 @@ func toBaseTwo[T kernel.Float](dst []T, src []float64, scale float64) {
 
 // tileRows is the number of rows whose logits are held at once.
 // More rows repay the reading of wide points; fewer keep the logits in cache.
-func (s *Support[T]) tileRows() int { return kernel.TileRows * min(4, 1+s.dim/24) }
+func (s *Support[T]) tileRows() int {
+	if s.products.Rows > 0 {
+		return kernel.TileRows
+	}
+	return kernel.TileRows * min(4, 1+s.dim/24)
+}

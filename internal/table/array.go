@@ -28,10 +28,13 @@ func (e element) decode(dst []float64, step int, data []byte) {
 			slices.Reverse(data[at : at+e.size])
 		}
 	}
+	if e.kind == 'f' && e.size == 8 {
+		for at := 0; len(data) >= 8; at, data = at+step, data[8:] {
+			dst[at] = math.Float64frombits(binary.LittleEndian.Uint64(data))
+		}
+	}
 	for i := range len(data) / e.size {
 		switch cell := data[i*e.size:]; {
-		case e.kind == 'f' && e.size == 8:
-			dst[i*step] = math.Float64frombits(binary.LittleEndian.Uint64(cell))
 		case e.kind == 'f' && e.size == 4:
 			dst[i*step] = float64(math.Float32frombits(binary.LittleEndian.Uint32(cell)))
 		case e.kind == 'f':
@@ -123,6 +126,7 @@ func (a *arraySource) next(rows int) (Batch, error) {
 }
 
 func appendFloats(dst []byte, values []float64) []byte {
+	dst = slices.Grow(dst, 8*len(values))
 	for _, v := range values {
 		dst = binary.LittleEndian.AppendUint64(dst, math.Float64bits(v))
 	}

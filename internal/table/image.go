@@ -41,7 +41,11 @@ func openImage(in input) (source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", errDamaged, err)
 	}
-	return &imageSource{picture: picture}, nil
+	s := &imageSource{picture: picture}
+	if !s.deep() {
+		s.picture = imaging.Clone(picture)
+	}
+	return s, nil
 }
 
 func (s *imageSource) columns() []Column { return numericColumns(3) }
@@ -52,17 +56,17 @@ func (s *imageSource) deep() bool {
 }
 
 func (s *imageSource) next(rows int) (Batch, error) {
-	box, deep := s.picture.Bounds(), s.deep()
+	box := s.picture.Bounds()
+	shallow, _ := s.picture.(*image.NRGBA)
 	b := Batch{Values: sample.NewMatrix(min(rows, box.Dx()*box.Dy()-s.read), 3)}
 	b.opacity = make([]float64, b.Values.Rows)
 	for i := range b.Values.Rows {
-		pixel, row := s.picture.At(box.Min.X+(s.read+i)%box.Dx(), box.Min.Y+(s.read+i)/box.Dx()), b.Values.Row(i)
-		if deep {
-			c := color.NRGBA64Model.Convert(pixel).(color.NRGBA64)
-			row[0], row[1], row[2], b.opacity[i] = float64(c.R)/0xffff, float64(c.G)/0xffff, float64(c.B)/0xffff, float64(c.A)/0xffff
+		if at, row := s.read+i, b.Values.Row(i); shallow != nil {
+			c := shallow.Pix[4*at : 4*at+4]
+			row[0], row[1], row[2], b.opacity[i] = float64(c[0])/0xff, float64(c[1])/0xff, float64(c[2])/0xff, float64(c[3])/0xff
 		} else {
-			c := color.NRGBAModel.Convert(pixel).(color.NRGBA)
-			row[0], row[1], row[2], b.opacity[i] = float64(c.R)/0xff, float64(c.G)/0xff, float64(c.B)/0xff, float64(c.A)/0xff
+			c := color.NRGBA64Model.Convert(s.picture.At(box.Min.X+at%box.Dx(), box.Min.Y+at/box.Dx())).(color.NRGBA64)
+			row[0], row[1], row[2], b.opacity[i] = float64(c.R)/0xffff, float64(c.G)/0xffff, float64(c.B)/0xffff, float64(c.A)/0xffff
 		}
 	}
 	s.read += b.Values.Rows
@@ -108,8 +112,11 @@ func (s *imageSink) write(b *Batch, rows []int, points sample.Matrix) error {
 }
 
 func (s *imageSink) finish() error {
+	if picture, ok := s.picture.(*image.NRGBA); ok && picture.Opaque() {
+		s.picture = (*image.RGBA)(picture) // the same pixels, in the type that the encoders are fast for
+	}
 	if s.jpeg {
 		return jpeg.Encode(s.w, s.picture, &jpeg.Options{Quality: 95})
 	}
-	return png.Encode(s.w, s.picture)
+	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(s.w, s.picture)
 }

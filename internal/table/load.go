@@ -51,10 +51,15 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		if err != nil {
 			return c, err
 		}
-		points := sample.NewMatrix(b.Values.Rows, d)
+		points := values
+		if len(rows) < b.Values.Rows || len(columns) > d {
+			points = sample.NewMatrix(b.Values.Rows, d)
+			for at, i := range rows {
+				copy(points.Row(i), values.Row(at))
+			}
+		}
 		c.Weights, c.Dropped = append(c.Weights, make([]float64, points.Rows)...), c.Dropped+points.Rows-len(rows)
 		for at, i := range rows {
-			copy(points.Row(i), values.Row(at))
 			switch weight := &c.Weights[b.First+i]; {
 			case s.Weights >= 0:
 				*weight = values.Row(at)[d]

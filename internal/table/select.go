@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/sample"
 )
 
@@ -100,7 +102,15 @@ func (r *Reader) List(except []int) string {
 // Extract returns the given columns of a batch, and the rows that they come from.
 // A cell that is not a finite number is an error; with dropMissing, the row of a missing one is left out.
 func (r *Reader) Extract(b *Batch, columns []int, dropMissing bool) (points sample.Matrix, rows []int, err error) {
-	points, rows = sample.NewMatrix(b.Values.Rows, len(columns)), make([]int, 0, b.Values.Rows)
+	rows = make([]int, 0, b.Values.Rows)
+	// A sum is finite only if every term is, and then a table of nothing but coordinates needs no copy.
+	if sum := floats.Sum(b.Values.Data); !math.IsNaN(sum-sum) && isEvery(columns, b.Values.Cols) {
+		for i := range b.Values.Rows {
+			rows = append(rows, i)
+		}
+		return b.Values, rows, nil
+	}
+	points = sample.NewMatrix(b.Values.Rows, len(columns))
 	for i := range b.Values.Rows {
 		from, to, complete := b.Values.Row(i), points.Row(len(rows)), true
 		for place, k := range columns {
@@ -115,6 +125,16 @@ func (r *Reader) Extract(b *Batch, columns []int, dropMissing bool) (points samp
 		}
 	}
 	return points.Slice(0, len(rows)), rows, nil
+}
+
+// isEvery reports whether columns are all of a table's, in their order.
+func isEvery(columns []int, count int) bool {
+	for place, k := range columns {
+		if k != place {
+			return false
+		}
+	}
+	return len(columns) == count
 }
 
 func (r *Reader) badCell(b *Batch, row, column int) error {

@@ -102,7 +102,7 @@ func (r *Reader) Close() error { return r.file.Close() }
 
 // Next returns the next batch, which has no rows at the end. A batch is valid until the next call.
 func (r *Reader) Next() (Batch, error) {
-	const valuesPerBatch, fewestRows = 1 << 17, 48
+	const valuesPerBatch, fewestRows = 1 << 16, 96
 	var b Batch
 	err := guard(func() (err error) {
 		b, err = r.source.next(max(fewestRows, valuesPerBatch/len(r.Columns)))

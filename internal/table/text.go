@@ -120,6 +120,7 @@ type textSink struct {
 	w                  io.Writer
 	delimiter, decimal rune
 	slots              []int // for each column, its place among the features, or −1
+	plain              bool  // no cell can need quotes
 }
 
 // newTextSink follows the input's dialect, unless tabs, or their absence, say otherwise. tabs may be nil.
@@ -142,6 +143,7 @@ func newTextSink(w io.Writer, from *Reader, features []int, tabs *bool) (*textSi
 	case s.delimiter != ';':
 		s.delimiter = ','
 	}
+	s.plain = len(features) == len(s.slots) && s.decimal == '.' && strings.ContainsRune(",;\t", s.delimiter)
 	if header == nil {
 		return s, nil
 	}
@@ -158,15 +160,25 @@ func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 	size := 1 + 4096/len(s.slots)
 	pieces := make([]bytes.Buffer, (len(rows)+size-1)/size)
 	parallel.Ranges(len(rows), size, func(lo, hi int) {
-		out, record, number := s.writer(&pieces[lo/size]), make([]string, len(s.slots)), []byte(nil)
+		piece := &pieces[lo/size]
+		piece.Grow((hi - lo) * len(s.slots) * 20)
+		out, record := s.writer(piece), make([]string, len(s.slots))
 		for at := lo; at < hi; at++ {
+			if s.plain {
+				line := piece.AvailableBuffer()
+				for _, slot := range s.slots {
+					line = append(appendNumber(line, points.Row(at)[slot]), byte(s.delimiter))
+				}
+				line[len(line)-1] = '\n'
+				piece.Write(line)
+				continue
+			}
 			for k, slot := range s.slots {
 				if slot < 0 {
 					record[k] = b.Text(rows[at], k)
 					continue
 				}
-				number = appendNumber(number[:0], points.Row(at)[slot])
-				if record[k] = string(number); s.decimal == ',' {
+				if record[k] = string(appendNumber(make([]byte, 0, 32), points.Row(at)[slot])); s.decimal == ',' {
 					record[k] = strings.Replace(record[k], ".", ",", 1)
 				}
 			}

@@ -1,13 +1,15 @@
 package table
 
 import (
-	"compress/gzip"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"brenier.example/brenier/internal/atomicfile"
 	"brenier.example/brenier/sample"
@@ -20,7 +22,7 @@ type sink interface {
 	finish() error
 }
 
-// WriteFunc writes the given rows of a batch, with points in place of their features.
+// WriteFunc writes the given rows of a batch, with points in place of their features. It keeps its arguments.
 type WriteFunc func(b *Batch, rows []int, points sample.Matrix) error
 
 // KeepsOtherColumns reports whether the format that path names can hold columns other than the features.
@@ -32,7 +34,7 @@ func KeepsOtherColumns(path string) bool {
 // The file appears only if everything succeeds. [Stream] is standard output, as text.
 func Write(path string, from *Reader, features []int, produce func(WriteFunc) error) error {
 	fill := func(s sink) error {
-		if err := produce(s.write); err != nil {
+		if err := overlap(s, produce); err != nil {
 			return err
 		}
 		return s.finish()
@@ -69,6 +71,25 @@ func Write(path string, from *Reader, features []int, produce func(WriteFunc) er
 		}
 		return fmt.Errorf("cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, .npy, .npz, .parquet, .mat, .png or .jpg", path)
 	})
+}
+
+// overlap writes each batch while the next is being produced.
+func overlap(s sink, produce func(WriteFunc) error) error {
+	written := make(chan error, 1)
+	written <- nil
+	err := produce(func(b *Batch, rows []int, points sample.Matrix) error {
+		err := <-written
+		if err == nil && b.native != nil { // its reader is about to reuse the rows
+			err = s.write(b, rows, points)
+		}
+		if err != nil || b.native != nil {
+			written <- err
+		} else {
+			go func() { written <- s.write(b, rows, points) }()
+		}
+		return err
+	})
+	return cmp.Or(err, <-written)
 }
 
 func compress(w io.Writer, fill func(io.Writer) error) error {

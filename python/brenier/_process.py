@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -56,6 +57,12 @@ class _Process:
         )
         assert self.child.stdin and self.child.stdout and self.child.stderr
         self.input, self.output, self.errors = self.child.stdin, self.child.stdout, self.child.stderr
+        if sys.platform == "linux":
+            import fcntl
+
+            with contextlib.suppress(OSError):  # wider pipes move large arrays faster, where the system allows them
+                for pipe in (self.input, self.output):
+                    fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1 << 20)
         self.slots: dict[bytes, int] = {}  # the models it holds, least recently used first
 
     def slot_for(self, model: bytes) -> tuple[int, bool]:

@@ -68,19 +68,24 @@ func (t *target) adam() {
 }
 
 // softplus uses e = exp(−|z|): the value is max(z, 0) + log(1+e), and the slope is 1/(1+e) or e/(1+e).
-// Only networks need it, and they are float32.
+// In double precision log(1+e) is 2·atanh(s) with s = e/(2+e), whose series converges far sooner.
 func (t *target) softplus() {
-	if !t.single() {
-		return
-	}
 	t.begin("softplus", "func(value, slope, input []T)")
 	value, slope, input := base("value"), base("slope"), base("input")
 	width := pick(t.avx512(), 2, 1)
 	z, x, scratch, e := t.vectors(width), t.vectors(width), t.vectors(width), t.vectors(width)
+	s := e
+	if !t.single() {
+		s = t.vectors(width)
+	}
 	zero, one := t.constant(0), t.constant(1)
 	sign, log2e := t.constant(math.Copysign(0, -1)), t.constant(math.Log2E)
 	power := t.powerOfTwo()
-	logRatio := t.polynomial(interpolate(func(e float64) float64 { return math.Log1p(e) / e }, 0, 1, 8))
+	var atanhRatio []float64
+	for k := range 16 {
+		atanhRatio = append(atanhRatio, 2/float64(2*k+1))
+	}
+	logRatio := t.polynomial(pick(t.single(), interpolate(func(e float64) float64 { return math.Log1p(e) / e }, 0, 1, 8), atanhRatio))
 	t.sweep(t.lengthBytes("input"), pick(t.avx512(), []int{2, 1}, []int{1}), func(offset reg.Register, width int) {
 		for v := range width {
 			t.move(at(input, offset, v*t.bytes), z[v])
@@ -88,17 +93,23 @@ func (t *target) softplus() {
 			t.mul(log2e, x[v], x[v])
 		}
 		power(e[:width], x, scratch)
-		logRatio(x[:width], e)
+		for v := 0; !t.single() && v < width; v++ {
+			t.add(one, e[v], s[v])
+			t.add(one, s[v], s[v])
+			t.div(s[v], e[v], s[v])
+			t.mul(s[v], s[v], scratch[v])
+		}
+		logRatio(x[:width], pick(t.single(), e, scratch))
 		for v := range width {
 			t.max(zero, z[v], scratch[v])
-			t.fmaInto(e[v], x[v], scratch[v])
+			t.fmaInto(s[v], x[v], scratch[v])
 			t.move(scratch[v], at(value, offset, v*t.bytes))
 			t.add(one, e[v], x[v])
 			if t.avx512() {
 				t.compare(operand.U8(greaterThan), zero, z[v], reg.K1)
 				t.move(one, reg.K1, e[v])
 			} else {
-				build.VBLENDVPS(z[v], e[v], one, e[v])
+				pick(t.single(), build.VBLENDVPS, build.VBLENDVPD)(z[v], e[v], one, e[v])
 			}
 			t.div(x[v], e[v], e[v])
 			t.move(e[v], at(slope, offset, v*t.bytes))
