@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/contest"
@@ -21,7 +22,7 @@ func (j *job) refit(ctx context.Context, round *contest.Round, winner *contest.E
 	// A light member of a stack does not repay extra effort, nor, when it has already seen many rows, a refit.
 	const lightWeight, manyRows = 0.2, 20_000
 	plain := all.Like(all.Source, all.Target)
-	all.Final = true
+	all.Final = j.options.Budget == 0 || time.Since(j.started) < j.options.Budget/3
 	members := []contest.Member{{Entry: winner, Weight: 1}}
 	if winner.IsStack() {
 		members = winner.Members[1:]

@@ -33,6 +33,8 @@ const (
 
 	innerParts   = 8
 	mostStopRows = 2000
+	// Each network draws its own rows. With more, a preimage would be visited too seldom to be tracked.
+	mostTrainingRows = 100_000
 )
 
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
@@ -41,6 +43,8 @@ func Fit(ctx context.Context, source, target sample.Set, gaussian *potential.Qua
 	r := recipes[s.Recipe]
 	s.Width, s.Depth, s.Networks = cmp.Or(s.Width, defaultWidth), cmp.Or(s.Depth, defaultDepth), cmp.Or(s.Networks, defaultNetworks)
 	s.Steps, s.Rate = cmp.Or(s.Steps, min(max(1500, min(source.Rows, target.Rows)/2), 5000)), cmp.Or(s.Rate, r.rate)
+	draw := rand.New(rand.NewPCG(s.Seed, 4))
+	source, target = source.Thin(3*mostTrainingRows, draw), target.Thin(3*mostTrainingRows, draw)
 	c, err := balancedChart(gaussian, target)
 	if err != nil {
 		return nil, err
@@ -56,7 +60,7 @@ func Fit(ctx context.Context, source, target sample.Set, gaussian *potential.Qua
 		rng := rand.New(rand.NewPCG(s.Seed, uint64(1000*int(s.Recipe)+10+k)))
 		for side, partition := range []prepare.Partition{x, y} {
 			train[side], stop[side] = partition.HoldOut(k % x.Parts())
-			stop[side] = stop[side].Thin(mostStopRows, rng)
+			train[side], stop[side] = train[side].Thin(mostTrainingRows, rng), stop[side].Thin(mostStopRows, rng)
 		}
 		learners[k] = r.newLearner(train, stop, s, rng)
 	})

@@ -58,11 +58,17 @@ func (a *Form) Apply(dst, x sample.Matrix) {
 	case a.basis.Rows == 0:
 		linalg.MulInto(dst, x, a.packedCore)
 	default:
-		inside, lifted := sample.NewMatrix(x.Rows, a.basis.Rows), sample.NewMatrix(x.Rows, x.Cols)
-		linalg.MulInto(inside, x, a.packedBasisT)
-		linalg.MulInto(inside, inside, a.packedCore)
-		linalg.MulInto(lifted, inside, a.packedBasis)
-		floats.AddScaledTo(dst.Data, lifted.Data, a.rest, x.Data)
+		inside, turned := kernel.Borrow[float64](x.Rows, a.basis.Rows), kernel.Borrow[float64](x.Rows, a.basis.Rows)
+		lifted := kernel.Borrow[float64](x.Rows, x.Cols)
+		kernel.Mul(inside.Mat, linalg.View(x), a.packedBasisT, nil)
+		kernel.Mul(turned.Mat, inside.Mat, a.packedCore, nil)
+		kernel.Mul(lifted.Mat, turned.Mat, a.packedBasis, nil)
+		for i := range x.Rows {
+			floats.AddScaledTo(dst.Row(i), lifted.Row(i)[:x.Cols], a.rest, x.Row(i))
+		}
+		inside.Release()
+		turned.Release()
+		lifted.Release()
 	}
 }
 

@@ -44,9 +44,14 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 	if most := derivedPoints(data); data.Rows() > most {
 		given = given.Over(family.Params{"points": float64(most)})
 	}
+	// The logits spread with the root of the dimension, so the grid moves up a rung for each fourfold of it past 16.
+	scale := unit(data)
+	for d := data.Source.Cols; d >= 64; d /= 4 {
+		scale *= 2
+	}
 	var grid []family.Params
 	for eps := firstRung; eps >= lastRung; eps /= 2 {
-		grid = append(grid, family.Params{"eps": eps * unit(data)}.Over(given))
+		grid = append(grid, family.Params{"eps": eps * scale}.Over(given))
 	}
 	return grid
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 
 	"github.com/vbauerster/mpb/v8"
@@ -16,7 +17,11 @@ func fitWithProgress(ctx context.Context, source, target brenier.Sample, options
 	if !term.IsTerminal(int(os.Stderr.Fd())) {
 		return brenier.Fit(ctx, source, target, options)
 	}
-	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+	var out io.Writer = os.Stderr
+	if _, rows, _ := term.GetSize(int(os.Stderr.Fd())); rows == 0 { // mpb would find no room on a terminal that has no size
+		out = struct{ io.Writer }{os.Stderr}
+	}
+	display := mpb.New(mpb.WithOutput(out), mpb.WithWidth(40), mpb.WithAutoRefresh())
 	var bar *mpb.Bar
 	var current string
 	endStage := func() {

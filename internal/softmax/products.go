@@ -11,7 +11,7 @@ import (
 // Remember keeps the dot products with one source, for the couplings that follow, if they are dear to repeat and cheap to hold.
 // The caller must use no other source with the support, and call the returned function when it has finished.
 func (s *Support[T]) Remember(ctx context.Context, source sample.Matrix) (forget func()) {
-	const fromDim, mostPairs, rowsPerTask = 24, 1 << 25, 8 * kernel.TileRows
+	const fromDim, mostPairs, rowsPerTask = 64, 1 << 25, 8 * kernel.TileRows
 	if s.dim < fromDim || source.Rows*s.count > mostPairs {
 		return func() {}
 	}
