@@ -1,13 +1,17 @@
 package brenier_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/modelfile"
 	. "brenier.example/brenier/internal/testkit"
 )
 
@@ -70,6 +74,25 @@ func TestDamagedModelsAreRefusedOrUnchanged(t *testing.T) {
 		}
 		if loaded, err := brenier.Load(path); err == nil {
 			Close(t, "a damaged model that loaded", apply(t, loaded, x).Data, apply(t, model, x).Data, 0)
+		}
+	}
+}
+
+// Each fixture was saved by the release that introduced its format, with some points and their images side by side.
+// Never remake one: it stands for the files that users have.
+func TestModelsOfEveryFormatVersionStillOpen(t *testing.T) {
+	for version := 1; version <= modelfile.Version; version++ {
+		paths := Must(filepath.Glob(fmt.Sprintf("testdata/format%d/*.safetensors", version)))
+		if len(paths) == 0 {
+			t.Errorf("format %d has no fixture", version)
+		}
+		for _, path := range paths {
+			model, pairs := Must(brenier.Load(path)), linalg.Transpose(Read(strings.TrimSuffix(path, "safetensors")+"csv"))
+			points, images := linalg.Transpose(pairs.Slice(0, model.Dim())), linalg.Transpose(pairs.Slice(model.Dim(), pairs.Rows))
+			Close(t, path, apply(t, model, points).Data, images.Data, 1e-4)
+			if board := model.Leaderboard; board.Selected != model.ID || board.Verdict.W2Squared.Stderr <= 0 || board.Samples[0].Rows == 0 {
+				t.Errorf("%s: its leaderboard became %+v", path, board)
+			}
 		}
 	}
 }
