@@ -1,9 +1,6 @@
 package brenier
 
 import (
-	"fmt"
-	"strings"
-
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/family"
@@ -74,16 +71,4 @@ func (a *arena) offset(folds []contest.Fold) float64 {
 // adopt returns a potential that was fitted between other sides, in this arena's coordinates.
 func (a *arena) adopt(f potential.Potential, source, target *prepare.Side) potential.Potential {
 	return potential.Reframe(f, a.frame.Into(&a.frame.Source, source), a.frame.Into(&a.frame.Target, target))
-}
-
-// NoWinnerError reports that every candidate failed or stopped short.
-type NoWinnerError struct{ Leaderboard *Leaderboard }
-
-func (e *NoWinnerError) Error() string {
-	const most = 5
-	lines := []string{"no candidate finished, so there is no map; add the candidate gaussian, or change the settings of these:"}
-	for _, c := range e.Leaderboard.Candidates[:min(most, len(e.Leaderboard.Candidates))] {
-		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.ID, c.Status, c.Reason))
-	}
-	return strings.Join(lines, "\n")
 }

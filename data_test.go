@@ -165,3 +165,40 @@ func TestDiscreteData(t *testing.T) {
 	points := brenier.Matrix{Rows: 3, Cols: 1, Data: []float64{-1, 0, 1}}
 	Close(t, "the atoms' images", apply(t, fit(t, x, y, brenier.Options{}), points).Data, []float64{8, 10, 12}, 0.04)
 }
+
+func TestAFewGrossOutliersAreAllNamed(t *testing.T) {
+	x, y := blobs()
+	y.Row(3)[0], y.Row(9)[1], y.Row(70)[0] = 1e4, -1e4, 2e4
+	if named := fit(t, x, y, brenier.Options{Candidates: quick}).Leaderboard.Samples[1].Outliers; !slices.Equal(named, []int{4, 10, 71}) {
+		t.Errorf("the rows named are %v", named)
+	}
+}
+
+// Were its rows taken for atoms, they would be on both sides of the split, and the roughest map would win.
+func TestASmallSampleWithLargeCountsIsStillHeldOut(t *testing.T) {
+	rng, options := Rand(1), brenier.Options{Candidates: quick}
+	x, y := Normal(rng, 80, 8), Affine(Normal(rng, 80, 8), 1, 1)
+	survey := make([]float64, 80)
+	for i := range survey {
+		survey[i] = float64(100 + rng.IntN(200))
+	}
+	copied := func(m brenier.Matrix) brenier.Sample {
+		return brenier.Sample{Points: brenier.Matrix{Rows: 5 * m.Rows, Cols: m.Cols, Data: slices.Repeat(m.Data, 5)}}
+	}
+	for name, s := range map[string][2]brenier.Sample{"copies": {copied(x), copied(y)}, "weights": {{Points: x, Weights: survey}, {Points: y, Weights: survey}}} {
+		if model := Must(brenier.Fit(t.Context(), s[0], s[1], options)); model.Family != "gaussian" {
+			t.Errorf("%s: selected %s", name, model.ID)
+		}
+	}
+}
+
+func TestADominantColumnIsInvertedExactly(t *testing.T) {
+	rng := Rand(1)
+	x, y := Normal(rng, 60, 1500), Normal(rng, 60, 1500)
+	for i := range x.Rows {
+		x.Row(i)[0], y.Row(i)[0] = 500*x.Row(i)[0], 500*y.Row(i)[0]
+	}
+	model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "stack"}, Folds: 1})
+	back := Must(model.Invert(t.Context(), apply(t, model, x)))
+	Close(t, "there and back with "+model.ID, back.Points.Data, x.Data, 1e-3)
+}

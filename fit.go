@@ -93,8 +93,7 @@ func prepareRace(source, target Sample, options Options, started time.Time) (*jo
 
 func runRace(ctx context.Context, race *contest.Race) (contest.Standings, error) {
 	standings, err := race.Run(ctx)
-	outOfTime := func(e *contest.Entry) bool { return e.Status == Skipped }
-	if err != nil || contest.Best(standings.Competitors()) != nil || !slices.ContainsFunc(standings.Entries, outOfTime) {
+	if err != nil || contest.Best(standings.Competitors()) != nil || !slices.ContainsFunc(standings.Entries, (*contest.Entry).OutOfTime) {
 		return standings, err
 	}
 	// A budget promises a map, and this one is always ready.
@@ -110,6 +109,9 @@ func (j *job) entries(specs []contest.Spec, data *family.Data) ([]*contest.Entry
 		f := j.adopt(c.Potential, j.frame.Raw(), j.frame.Raw())
 		_, unsaved := potential.ToRecord(f)
 		entries = contest.Add(entries, &contest.Entry{ID: c.Name, Family: fitted{"custom", f, true}, Pinned: true, Solo: unsaved != nil})
+		if entries[len(entries)-1].ID != c.Name {
+			return nil, fmt.Errorf("two candidates are named %q; give the custom one another name", c.Name)
+		}
 	}
 	alone := len(entries) == 1 && entries[0].IsStack()
 	if alone { // a stack named alone combines the default candidates
@@ -141,7 +143,7 @@ func (j *job) leaderboard(standings contest.Standings) (*contest.Entry, *Leaderb
 		board.Notes = append(board.Notes, "A custom potential that was fitted on these rows has an unfair lead; give test samples that it has not seen.")
 	}
 	if standings.Rows > 0 {
-		board.Notes = append(board.Notes, fmt.Sprintf("The budget allowed a ranking on only %d training rows a side.", standings.Rows))
+		board.Notes = append(board.Notes, fmt.Sprintf("The budget allowed a ranking on only %d training points a side.", standings.Rows))
 	}
 	return winner, board
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/internal/contest"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/semidual"
 )
@@ -14,10 +15,11 @@ import (
 // preimages solves ∇f(z) = y in working coordinates. Where that has no solution, as outside the hull of an entropic map's
 // targets, it returns the preimage under the regularised map, and lists the row.
 func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised []int, err error) {
-	const (
-		residual = 1e-7 // in working units
-		reach    = 60   // a preimage this many deviations out is running off to infinity
-	)
+	const residual = 1e-7                           // in working units
+	reach := 50 + 3*m.frame.Extent(&m.frame.Source) // a preimage beyond this is running off to infinity
+	if m.Family == (contest.Stack{}).Name() {
+		reach = 0 // its Gaussian share reaches everywhere
+	}
 	if exact, ok := m.f.(potential.Invertible); ok {
 		_, z, err = potential.Evaluate(ctx, exact.Conjugate(), y)
 		return z, nil, err
@@ -46,7 +48,7 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 		path.Put(rows, c.Point)
 		var settled []int
 		for k, i := range rows {
-			if floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach && 2*step.share*c.Gap[k] < 1e4*step.gap {
+			if (reach == 0 || floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach) && 2*step.share*c.Gap[k] < 1e4*step.gap {
 				settled = append(settled, i)
 			}
 		}

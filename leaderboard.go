@@ -2,7 +2,9 @@ package brenier
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/contest"
@@ -108,4 +110,16 @@ func (a *arena) rank(folds []contest.Fold, entries []*contest.Entry, winner *con
 		return cmp.Or(standing(x)-standing(y), cmp.Compare(*x.Gap, *y.Gap))
 	})
 	return board
+}
+
+// NoWinnerError reports that every candidate failed or stopped short.
+type NoWinnerError struct{ Leaderboard *Leaderboard }
+
+func (e *NoWinnerError) Error() string {
+	const most = 5
+	lines := []string{"no candidate finished, so there is no map; add the candidate gaussian, or change the settings of these:"}
+	for _, c := range e.Leaderboard.Candidates[:min(most, len(e.Leaderboard.Candidates))] {
+		lines = append(lines, fmt.Sprintf("  %s %s: %s", c.ID, c.Status, c.Reason))
+	}
+	return strings.Join(lines, "\n")
 }

@@ -60,7 +60,9 @@ def ott_step(x: Any, y: Any, eps: Any, start: Any, tolerance: float, momentum: f
     return out.f, out.g
 
 
-def ott(x: Array, y: Array, tolerance: float, momentum: float, stored: bool, grid: tuple[float, ...] = GRID, batch: int | None = None) -> list[Array]:
+def ott(
+    x: Array, y: Array, tolerance: float, momentum: float, stored: bool, grid: tuple[float, ...] = GRID, batch: int | None = None
+) -> list[Array]:
     """Log-domain Sinkhorn in float32, warm-started down the grid."""
     x, y = x.astype(np.float32), y.astype(np.float32)
     duals, biases = (np.zeros(len(x), np.float32), np.zeros(len(y), np.float32)), []
@@ -86,7 +88,9 @@ def marginal_error(x: Array, y: Array, eps: float, bias: Array) -> float:
     return float(np.abs(softmax(x @ y.T / eps + bias, axis=1).mean(0) - 1 / len(y)).sum())
 
 
-def criterion(x: Array, y: Array, support: Array, biases: list[Array], delta: float, gap: float, grid: tuple[float, ...] = GRID) -> list[float]:
+def criterion(
+    x: Array, y: Array, support: Array, biases: list[Array], delta: float, gap: float, grid: tuple[float, ...] = GRID
+) -> list[float]:
     """J of each potential plus δ|x|²/2, by batched Newton with a line search, warm-started down the grid."""
     d = x.shape[1]
     products = (support[:, :, None] * support[:, None, :]).reshape(-1, d * d)

@@ -55,7 +55,9 @@ def family(folder: Path, spec: str, problem: str, n: int, m: int, d: int, querie
     kind, model_path = spec.split(":")[0], str(folder / "map")
     grid = tuple(map(float, spec.partition("eps=")[2].split(","))) if kind == "sinkhorn" else ()
     detail = f"{n}×{m}, d={d}, {problem}" + (f", ε={grid[0]}" if len(grid) == 1 else ", five ε" if grid else "")
-    names = {operation: f"{kind} {operation} {queries} rows, {detail}" for operation in operations.split()} | {"fit": f"{kind} fit {detail}"}
+    names = {operation: f"{kind} {operation} {queries} rows, {detail}" for operation in operations.split()} | {
+        "fit": f"{kind} fit {detail}"
+    }
     if not any(re.search(PATTERN, name) for name in names.values()):
         return
     x, y, (new_x, new_y) = draw(problem, n, d, 0)[0], draw(problem, m, d, 1)[1], draw(problem, queries, d, 2)
@@ -88,7 +90,9 @@ def family(folder: Path, spec: str, problem: str, n: int, m: int, d: int, querie
 def default(folder: Path, n: int, d: int) -> None:
     x, y = draw("clustered", n, d, 0)
     files = save(folder, x=x, y=y)
-    row(f"default fit {n}×{n}, d={d}", ["fit", *files], lambda: brenier.TransportMap().fit(x, y), ["fit", *files, "-o", str(folder / "map")])
+    row(
+        f"default fit {n}×{n}, d={d}", ["fit", *files], lambda: brenier.TransportMap().fit(x, y), ["fit", *files, "-o", str(folder / "map")]
+    )
 
 
 def formats(folder: Path) -> None:
@@ -98,8 +102,18 @@ def formats(folder: Path) -> None:
     image = Image.fromarray(pixels + np.linspace(0, 200, 1000, dtype=np.uint8)[:, None])
     codecs: dict[str, tuple[str, Any, Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
         "csv": ("PyArrow", pyarrow.table(frame), pyarrow.csv.read_csv, lambda path, data: pyarrow.csv.write_csv(data, path)),
-        "csv.gz": ("pandas", frame, pd.read_csv, lambda path, data: data.to_csv(path, index=False, compression={"method": "gzip", "compresslevel": 1})),
-        "parquet": ("PyArrow", pyarrow.table(frame), pyarrow.parquet.read_table, lambda path, data: pyarrow.parquet.write_table(data, path)),
+        "csv.gz": (
+            "pandas",
+            frame,
+            pd.read_csv,
+            lambda path, data: data.to_csv(path, index=False, compression={"method": "gzip", "compresslevel": 1}),
+        ),
+        "parquet": (
+            "PyArrow",
+            pyarrow.table(frame),
+            pyarrow.parquet.read_table,
+            lambda path, data: pyarrow.parquet.write_table(data, path),
+        ),
         "npy": ("NumPy", x, np.load, np.save),
         "npz": ("NumPy", x, lambda path: np.load(path)["arr_0"], np.savez),
         "mat": ("SciPy", x, lambda path: scipy.io.loadmat(path)["x"], lambda path, data: scipy.io.savemat(path, {"x": data})),

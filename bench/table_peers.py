@@ -49,7 +49,11 @@ def sinkhorn_conjugates(x: Array, y: Array, test_x: Array, test_y: Array, eps: f
 def network_apply(x: Array, networks: int = 2, width: int = 64) -> Peers:
     """The gradient of networks with our default layers, in float32."""
     d = x.shape[1]
-    first, second, skip = torch.rand(networks, d, d + width), torch.rand(networks, d + width, width // 2), torch.rand(networks, d, width // 2)
+    first, second, skip = (
+        torch.rand(networks, d, d + width),
+        torch.rand(networks, d + width, width // 2),
+        torch.rand(networks, d, width // 2),
+    )
 
     def gradient() -> None:
         for batch in torch.from_numpy(x).float().split(2048):

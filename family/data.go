@@ -21,7 +21,7 @@ type Data struct {
 	// Tolerance is the L1 error allowed in a coupling's marginals. Zero leaves it to the family.
 	Tolerance float64
 	Seed      uint64
-	// Final marks the refit on all rows, whose result is kept, and so is worth more effort.
+	// Final marks a fit that will be most of the saved map, and so is worth more effort.
 	Final bool
 
 	// Note tells the user how [Data.Thin] made these samples, and is empty for whole ones.

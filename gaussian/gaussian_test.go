@@ -73,6 +73,21 @@ func TestSingularCovariancesGiveSensibleMaps(t *testing.T) {
 	}
 }
 
+func TestAFlatSourceDoesNotAmplifyNoise(t *testing.T) {
+	rng := Rand(4)
+	x, y := Normal(rng, 500, 4), linalg.Mul(Normal(rng, 500, 4), Normal(rng, 4, 4))
+	for i := range x.Rows {
+		x.Row(i)[1], x.Row(i)[3] = x.Row(i)[0], x.Row(i)[2]-x.Row(i)[0]
+	}
+	q, noisy := Must(Fit(sample.Uniform(x), sample.Uniform(y))), Affine(Normal(rng, 500, 4), 0.01, 0)
+	floats.Add(noisy.Data, x.Data)
+	_, images := Eval(q, x)
+	_, shaken := Eval(q, noisy)
+	_, back := Eval(q.Conjugate(), shaken)
+	Close(t, "images of noisy points", shaken.Data, images.Data, 0.3)
+	Close(t, "inverse", back.Data, noisy.Data, 1e-6)
+}
+
 func TestIsotropicMatchesTotalVariance(t *testing.T) {
 	x := Normal(Rand(3), 50, 3)
 	_, images := Eval(Isotropic(sample.Uniform(x), sample.Uniform(Affine(x, math.Pi, -2))), x)

@@ -83,11 +83,15 @@ func newRoot() *cobra.Command {
 	return root
 }
 
+// release is set when the Python package is built, where Go knows no version.
+var release string
+
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return fmt.Sprintf("%s (%s kernels)", info.Main.Version, kernel.Path())
+	name := release
+	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = info.Main.Version
 	}
-	return "unknown"
+	return fmt.Sprintf("%s (%s kernels)", name, kernel.Path())
 }
 
 // arguments accepts from least to most positional arguments, and otherwise shows how the command is called.

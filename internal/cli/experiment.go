@@ -77,7 +77,7 @@ func experimentCommand() *cobra.Command {
 
 func (f *experimentFlags) command(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) (experiment.Outcome, error)) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(c *cobra.Command, args []string) error {
-		if f.Trials < 0 || slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
+		if f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials") || slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
 			return fmt.Errorf("--trials must be positive, and --families among %s", strings.Join(experiment.Families, ","))
 		}
 		switch {

@@ -135,6 +135,9 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 		if err := checkOutput(output, slices.Concat(names, f.weightFiles[:])...); output != "" && err != nil {
 			return err
 		}
+		if table.NamesData(output) {
+			return fmt.Errorf("fit writes a model and a report, not points, so %s is a misleading name; move points with `brenier apply`", output)
+		}
 	}
 	samples, err := f.load(ctx, names, nil)
 	if err != nil {

@@ -180,13 +180,13 @@ func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string
 
 // checkOutput refuses, before any work is done, an output that would destroy an input or could not be written.
 func checkOutput(output string, inputs ...string) error {
-	if output == table.Stream {
-		return nil
-	}
 	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
 		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))
 	}
 	existing, err := os.Stat(output)
+	if output == table.Stream {
+		existing, err = os.Stdout.Stat()
+	}
 	if err != nil {
 		return nil //nolint:nilerr // a new file harms nothing
 	}

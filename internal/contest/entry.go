@@ -57,6 +57,11 @@ type Entry struct {
 // Scored reports whether the entry has a value of J.
 func (e *Entry) Scored() bool { return e.Status == OK || e.Status == Unconverged }
 
+const outOfTime = "the budget ran out"
+
+// OutOfTime reports whether a deadline stopped the entry.
+func (e *Entry) OutOfTime() bool { return e.Status == Skipped && e.Reason == outOfTime }
+
 // J returns the mean of the criterion over the folds, and the mean width of its certificate.
 func (e *Entry) J() (value, slack float64) {
 	for _, s := range e.Scores {
@@ -103,7 +108,7 @@ func Enter(specs []Spec, data *family.Data) ([]*Entry, error) {
 				found = true
 				entries = Add(entries, &Entry{ID: identify(spec.Family, params, given), Family: spec.Family, Params: params, Pinned: len(given) > 0})
 			}
-			if len(entries) > MaxCandidates {
+			if len(entries) > maxCandidates {
 				return nil, errGridTooLarge
 			}
 		}

@@ -54,7 +54,7 @@ func (r *Race) sizes() []int {
 	derived := slices.ContainsFunc(r.Entries, func(e *Entry) bool { return r.races(e) && !e.Pinned && !e.IsStack() && !e.instant() })
 	// Beyond a few rounds the families' own limits on size have been reached, and nothing more is learnt.
 	last := 8000
-	if r.Deadline.IsZero() && train.Thin(size).Grain > 0 {
+	if derived && r.Deadline.IsZero() && 3*size <= train.Rows() && train.Thin(size).Grain > 0 {
 		last = size // merged points stand for every row, so one round has seen it all
 	}
 	for ; derived && size <= last && 3*size <= train.Rows(); size *= growth {
@@ -102,7 +102,7 @@ func (r *Race) Run(ctx context.Context) (Standings, error) {
 		if err := round.Run(ctx); err != nil || ctx.Err() != nil {
 			return last, cmp.Or(ctx.Err(), err)
 		}
-		cut := slices.ContainsFunc(round.Entries, func(e *Entry) bool { return e.Status == Skipped })
+		cut := slices.ContainsFunc(round.Entries, (*Entry).OutOfTime)
 		if !cut || last.Round == nil || last.Rows > 0 && round.outdoes(last.Round) {
 			last = Standings{round, size, dropped}
 		}

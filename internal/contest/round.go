@@ -73,7 +73,9 @@ func (r *Round) Run(ctx context.Context) error {
 				break
 			}
 			r.play(timed, [][]*Entry{{next}}, edge)
-			chain = sortRungs(append(chain, next))
+			if chain = sortRungs(append(chain, next)); chain[0] != next && r.luckyOnly(next, edge) {
+				*next = Entry{ID: next.ID, Family: next.Family, Params: next.Params, Hidden: next.Hidden, Status: Skipped, Reason: "not measurably better than " + edge.ID}
+			}
 		}
 	}
 	if at >= 0 {
@@ -154,6 +156,15 @@ func (r *Round) beyond(chain []*Entry) (edge, next *Entry) {
 	return nil, nil
 }
 
+// luckyOnly reports whether a lower rung leads the one above it by no more than noise. Following such leads ends at a needlessly rough map.
+func (r *Round) luckyOnly(lower, upper *Entry) bool {
+	if lower.Status != OK {
+		return false
+	}
+	lead, stderr := Gap(r.Folds, upper, lower)
+	return lead > 0 && lead < 2*stderr
+}
+
 // play runs each chain on each fold, starting from neighbour if there is one.
 func (r *Round) play(ctx context.Context, chains [][]*Entry, neighbour *Entry) {
 	folds := len(r.Folds)
@@ -229,7 +240,7 @@ func (e *Entry) conclude(outcomes []outcome) {
 		e.Fits, e.Scores, e.Note = append(e.Fits, o.Potential), append(e.Scores, o.score), cmp.Or(e.Note, o.Note)
 		switch {
 		case errors.Is(o.err, context.DeadlineExceeded):
-			e.Status, e.Reason = Skipped, "the budget ran out"
+			e.Status, e.Reason = Skipped, outOfTime
 			return
 		case o.err != nil:
 			e.Status, e.Reason = Failed, o.err.Error()

@@ -9,8 +9,8 @@ import (
 	"brenier.example/brenier/family"
 )
 
-// MaxCandidates limits the size of a grid.
-const MaxCandidates = 1000
+// maxCandidates limits the size of a grid.
+const maxCandidates = 1000
 
 // Spec is a family with the settings that a user gave for it.
 type Spec struct {
@@ -57,7 +57,7 @@ func (s *Spec) expand(setting string) error {
 		return fmt.Errorf("%s is given twice; list its values with commas", name)
 	}
 	values := strings.Split(list, ",")
-	if len(values)*len(s.Given) > MaxCandidates {
+	if len(values)*len(s.Given) > maxCandidates {
 		return errGridTooLarge
 	}
 	var grid []family.Params
@@ -74,7 +74,7 @@ func (s *Spec) expand(setting string) error {
 	return nil
 }
 
-var errGridTooLarge = fmt.Errorf("the grid has over %d candidates; give fewer values", MaxCandidates)
+var errGridTooLarge = fmt.Errorf("the grid has over %d candidates; give fewer values", maxCandidates)
 
 // identify names a candidate, in characters that are safe in a file name. Derived values are cut to three digits.
 func identify(f family.Family, params, given family.Params) string {

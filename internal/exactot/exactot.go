@@ -25,7 +25,7 @@ type Move struct {
 // Plan is an optimal coupling.
 type Plan struct {
 	Moves []Move
-	// Dual is the conjugate potential at the targets: every source x sends its mass where x·y − Dual is greatest.
+	// Dual certifies the plan. It is the conjugate potential at the targets: every source x sends its mass where x·y − Dual is greatest.
 	Dual []float64
 }
 

@@ -198,3 +198,13 @@ func BenchmarkMul(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkPeak runs the product's inner loop on one cache line, so that nothing but the multiply-adds limits it.
+func BenchmarkPeak(b *testing.B) {
+	const cols, depth = 64, 1 << 14
+	c, line := NewMat[float32](TileRows, cols), NewRow[float32](cols)
+	for b.Loop() {
+		active[float32]().product(c.Data, line, line, line, TileRows, cols, depth, c.Stride, 0, 0, 0, 0)
+	}
+	b.ReportMetric(float64(2*TileRows*cols*depth*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+}

@@ -54,7 +54,7 @@ func Clean(points sample.Matrix, weights []float64, groups []string, keepOutlier
 			}
 		}
 	}
-	total, oneDraw := floats.Sum(c.Weights), weightOfOneDraw(weights)
+	total, oneDraw := floats.Sum(c.Weights), weightOfOneDraw(weights, c.Weights)
 	c.Draws = make([]float64, c.Rows)
 	for k, i := range firsts {
 		c.Draws[k] = 1
@@ -69,12 +69,21 @@ func Clean(points sample.Matrix, weights []float64, groups []string, keepOutlier
 	return c
 }
 
-// weightOfOneDraw is 1 for whole weights, which count repetitions, and otherwise the mean positive weight.
-func weightOfOneDraw(weights []float64) float64 {
-	if !slices.ContainsFunc(weights, func(w float64) bool { return w != math.Trunc(w) }) {
-		return 1
+// weightOfOneDraw decides how much mass is one observation, given the rows' weights and the distinct points' masses.
+// Too little would make atoms of ordinary rows, and so score candidates on the rows that they were fitted on.
+func weightOfOneDraw(weights, masses []float64) float64 {
+	const fewCounts, manyPoints = 30, 20
+	one, rows := 1.0, floats.Count(func(w float64) bool { return w > 0 }, weights)
+	// A few whole weights are the counts of a histogram. Many are more likely a survey's.
+	if rows >= fewCounts || slices.ContainsFunc(weights, func(w float64) bool { return w != math.Trunc(w) }) {
+		one = floats.Sum(weights) / float64(rows)
 	}
-	return floats.Sum(weights) / float64(floats.Count(func(w float64) bool { return w > 0 }, weights))
+	// Counts with a common factor come from a sample that was copied whole.
+	least := floats.Min(masses)
+	if len(masses) >= manyPoints && !slices.ContainsFunc(masses, func(m float64) bool { return math.Mod(m, least) != 0 }) {
+		return max(one, least)
+	}
+	return one
 }
 
 // merge returns the first row and total weight of each distinct point, and which of them each row is, or −1.

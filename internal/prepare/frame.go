@@ -157,11 +157,17 @@ func (f *Frame) SameCost(other *Frame) bool {
 	return slices.Equal(f.Scales, other.Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
 }
 
+// Extent bounds the length, in working coordinates, of a side's points.
+func (f *Frame) Extent(side *Side) float64 {
+	corners := f.scaled(side, sample.Matrix{Rows: 2, Cols: len(side.Low), Data: slices.Concat(side.Low, side.High)}, 1/side.Unit)
+	return floats.Norm(corners.Data, 2)
+}
+
 // Outside lists the points that lie beyond the sample's range, in some column, by over half of that range.
 func (s *Side) Outside(points sample.Matrix) (rows []int) {
 	low, high := slices.Clone(s.Low), slices.Clone(s.High)
 	for k := range low {
-		margin := (high[k]-low[k])/2 + 1e-6*math.Abs(high[k])
+		margin := cmp.Or((high[k]-low[k])/2, 1e-6*math.Abs(high[k])) // a constant column may have been rounded
 		low[k], high[k] = low[k]-margin, high[k]+margin
 	}
 	for i := range points.Rows {

@@ -11,10 +11,10 @@ import (
 )
 
 // grossOutliers marks the rows beyond an empty shell: each is over ten times as far from the median as every other row,
-// and together they hold at most 1% of the mass, or are one row of many. A long tail has no such shell, and is kept.
+// and together they hold at most 1% of the mass, or are a handful among many. A long tail has no such shell, and is kept.
 // It returns nil if there are none.
 func grossOutliers(s sample.Set) []bool {
-	const fewestRows, shell, share = 20, 10, 0.01
+	const fewestRows, shell, share, handful = 20, 10, 0.01, 5
 	if s.Rows < fewestRows {
 		return nil
 	}
@@ -37,7 +37,7 @@ func grossOutliers(s sample.Set) []bool {
 	total, beyond, count := floats.Sum(s.Weights), 0.0, 0
 	for k, i := range order[:s.Rows/2] {
 		beyond += s.Weights[i] / total
-		if beyond > share && (k > 0 || beyond > 1.0/fewestRows) {
+		if beyond > share && (k >= handful || beyond > 1.0/fewestRows+1e-9) {
 			break
 		}
 		if next := distances[order[k+1]]; next > 0 && distances[i] > shell*next {

@@ -22,8 +22,8 @@ type Partition struct {
 // shared marks a heavy atom. It belongs to every part: holding it out whole would make the two sides different distributions.
 const shared = -1
 
-// ErrTooFewGroups reports groups that leave nothing to hold out.
-var ErrTooFewGroups = errors.New("each sample needs at least two groups, so that one can be held out")
+// errTooFewGroups reports groups that leave nothing to hold out.
+var errTooFewGroups = errors.New("each sample needs at least two groups, so that one can be held out")
 
 // Split deals both clouds into parts of about equal mass: as many as asked, or as many as the groups allow.
 // A group that occurs in both clouds gets the same part in both.
@@ -35,7 +35,7 @@ func Split(source, target Cloud, parts int, rng *rand.Rand) (x, y Partition, err
 			return x, y, nil
 		}
 	}
-	return x, y, ErrTooFewGroups
+	return x, y, errTooFewGroups
 }
 
 func dealGroups(clouds [2]Cloud, parts int, rng *rand.Rand) map[string]int {

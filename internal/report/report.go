@@ -88,6 +88,9 @@ func Write(ctx context.Context, w io.Writer, run Run) error {
 	}
 	c.moved = moved.Points
 	v := view{Run: run, Board: board, Verdict: verdict(board), Rows: rows(board), Settings: settingFigures(board), Marginals: c.marginals()}
+	if run.Model.Standardized() || run.Model.Components() > 0 {
+		v.Verdict = append(v.Verdict, "Scores and distances are measured after standardising or projecting the columns. The figures are in the original units.")
+	}
 	if v.Map, err = c.mapFigures(); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 const (
 	// SkippingDim is the highest dimension in which blocks of points are small beside a softmax's reach, and so can be skipped.
+	// The loops here are unrolled to it.
 	SkippingDim = 4
 	// The support is skipped by blocks of points, and a coupling's source sweeps it in groups of rows.
 	blockPoints, groupRows = 32, 4 * kernel.TileRows

@@ -106,6 +106,7 @@ func BenchmarkMarginal(b *testing.B) {
 				coupling.Marginal(b.Context(), bias, mass, nil)
 			}
 			b.ReportMetric(float64(n*n*b.N)/float64(b.Elapsed().Nanoseconds()), "Gpairs/s")
+			b.ReportMetric(float64(2*d*n*n*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 		})
 	}
 }

@@ -238,6 +238,7 @@ func (g reading) describe(d dialect) []Column {
 		}
 		// A named column that starts with only missing values is kept, so that it gives an error and is not lost.
 		c.Numeric = g.numeric(k) || c.Name != "" && (t[cellText] == 0 || d.skip == len(g.records))
+		c.whole = t[cellFraction] == 0
 		unnamedLabels := d.header != nil && c.Name == "" && k == 0
 		if unnamedLabels || t[cellFraction] == 0 && (indexName.MatchString(c.Name) || g.holdsCompactDates(d, k)) {
 			c.Numeric = false

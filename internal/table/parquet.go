@@ -59,7 +59,7 @@ func openParquet(in input) (source, error) {
 		}
 		whole := number != nil && field.Type().Kind() != parquet.Float && field.Type().Kind() != parquet.Double
 		label := slices.Contains(pandas.Index, any(field.Name())) || whole && indexName.MatchString(field.Name())
-		s.fields, s.numbers = append(s.fields, Column{field.Name(), number != nil && !label}), append(s.numbers, number)
+		s.fields, s.numbers = append(s.fields, Column{Name: field.Name(), Numeric: number != nil && !label}), append(s.numbers, number)
 		s.owner = append(s.owner, slices.Repeat([]int{k}, countLeaves(field))...)
 	}
 	var inflated int64

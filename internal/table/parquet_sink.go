@@ -12,7 +12,7 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-// parquetSink writes features as doubles. Other columns keep their types if they came from Parquet, and otherwise their text.
+// parquetSink writes features as doubles. Other columns keep their types if they came from Parquet, and are otherwise text, or doubles if they hold fractions.
 type parquetSink struct {
 	w       *parquet.GenericWriter[any]
 	slots   []int
@@ -41,14 +41,14 @@ func newParquetSink(w io.Writer, from *Reader, features []int) *parquetSink {
 			node = parquet.Leaf(parquet.DoubleType)
 		case s.native != nil:
 			node = s.native.file.Schema().Fields()[k]
-		case c.Numeric:
+		case c.Numeric && !c.whole:
 			node = parquet.Leaf(parquet.DoubleType)
 		}
 		for name == "" || root.Group[name] != nil {
 			name = fmt.Sprintf("%scolumn%d", name, k+1)
 		}
 		root.Group[name], root.fields = node, append(root.fields, parquet.Group{name: node}.Fields()[0])
-		s.numeric, s.leaves = append(s.numeric, c.Numeric), append(s.leaves, leaf)
+		s.numeric, s.leaves = append(s.numeric, c.Numeric && !c.whole), append(s.leaves, leaf)
 		leaf += countLeaves(node)
 	}
 	s.w = parquet.NewGenericWriter[any](w, parquet.NewSchema("points", root), parquet.Compression(&parquet.Snappy),

@@ -65,10 +65,10 @@ func (r *Reader) Features(words []string, excluded ...int) ([]int, error) {
 	}
 	seen := map[string]bool{}
 	for _, k := range features {
-		if seen[r.Label(k)] {
-			return nil, fmt.Errorf("%s has the column %s twice among the features; rename one, or choose with --columns", r.Name, r.Label(k))
+		if seen[r.label(k)] {
+			return nil, fmt.Errorf("%s has the column %s twice among the features; rename one, or choose with --columns", r.Name, r.label(k))
 		}
-		seen[r.Label(k)] = true
+		seen[r.label(k)] = true
 	}
 	return features, nil
 }
@@ -90,7 +90,7 @@ func (r *Reader) List(except []int) string {
 	var labels []string
 	for k, place := range slots(r, except) {
 		if place < 0 {
-			labels = append(labels, r.Label(k))
+			labels = append(labels, r.label(k))
 		}
 	}
 	if len(labels) > most {
@@ -142,7 +142,7 @@ func (r *Reader) badCell(b *Batch, row, column int) error {
 	if b.lines != nil {
 		place += fmt.Sprintf(" (line %d)", b.lines[row])
 	}
-	place += ", column " + r.Label(column)
+	place += ", column " + r.label(column)
 	const remedy = "fill it in, or leave such rows out with --drop-missing"
 	switch text, v := b.Text(row, column), b.Values.Row(row)[column]; {
 	case math.IsInf(v, 0):
@@ -154,4 +154,13 @@ func (r *Reader) badCell(b *Batch, row, column int) error {
 	default:
 		return fmt.Errorf("%s holds %.40q, which is not a plain number with this file's decimal mark; remove units and thousands separators, or choose other --columns", place, text)
 	}
+}
+
+// slots gives each column its place among the features, or −1.
+func slots(from *Reader, features []int) []int {
+	places := slices.Repeat([]int{-1}, len(from.Columns))
+	for place, k := range features {
+		places[k] = place
+	}
+	return places
 }

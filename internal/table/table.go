@@ -39,6 +39,8 @@ type Column struct {
 	Name string
 	// Numeric marks a column that is a coordinate unless the user says otherwise. Text, dates and row labels are not.
 	Numeric bool
+	// whole marks text that starts with only whole numbers, which may be codes such as 00123.
+	whole bool
 }
 
 // indexName matches the names that pandas, R and people give to row labels.
@@ -116,8 +118,8 @@ func (r *Reader) Next() (Batch, error) {
 	return b, nil
 }
 
-// Label names a column in a message.
-func (r *Reader) Label(column int) string {
+// label names a column in a message.
+func (r *Reader) label(column int) string {
 	if name := r.Columns[column].Name; name != "" {
 		return strconv.Quote(name)
 	}

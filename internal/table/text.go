@@ -123,8 +123,8 @@ type textSink struct {
 	plain              bool  // no cell can need quotes
 }
 
-// newTextSink follows the input's dialect, unless tabs, or their absence, say otherwise. tabs may be nil.
-func newTextSink(w io.Writer, from *Reader, features []int, tabs *bool) (*textSink, error) {
+// newTextSink follows the input's dialect, as far as the output's extension allows.
+func newTextSink(w io.Writer, from *Reader, features []int, extension string) (*textSink, error) {
 	s := &textSink{w: w, delimiter: ',', decimal: '.', slots: slots(from, features)}
 	var header []string
 	if text, ok := from.source.(*textSource); ok {
@@ -135,9 +135,9 @@ func newTextSink(w io.Writer, from *Reader, features []int, tabs *bool) (*textSi
 		}
 	}
 	switch {
-	case tabs == nil:
-	case *tabs:
+	case extension == ".tsv":
 		s.delimiter = '\t'
+	case extension != ".csv":
 	case s.decimal == ',' && s.delimiter != ',':
 		s.delimiter = ';'
 	case s.delimiter != ';':

@@ -25,9 +25,28 @@ type sink interface {
 // WriteFunc writes the given rows of a batch, with points in place of their features. It keeps its arguments.
 type WriteFunc func(b *Batch, rows []int, points sample.Matrix) error
 
+// destination is what a name's extension asks for.
+type destination struct {
+	kind   string // the usual extension of the format, or empty for none
+	zipped bool
+}
+
+func destinationOf(path string) destination {
+	stem, zipped := strings.CutSuffix(strings.ToLower(path), ".gz")
+	extension := filepath.Ext(stem)
+	kind := cmp.Or(map[string]string{".tab": ".tsv", ".dat": ".txt", ".pq": ".parquet", ".jpeg": ".jpg"}[extension], extension)
+	if slices.Contains([]string{".csv", ".tsv", ".txt"}, kind) || !zipped && slices.Contains([]string{".npy", ".npz", ".mat", ".parquet", ".png", ".jpg"}, kind) {
+		return destination{kind, zipped}
+	}
+	return destination{}
+}
+
+// NamesData reports whether path has the extension of a format of points.
+func NamesData(path string) bool { return destinationOf(path).kind != "" }
+
 // KeepsOtherColumns reports whether the format that path names can hold columns other than the features.
 func KeepsOtherColumns(path string) bool {
-	return !slices.Contains([]string{".npy", ".npz", ".mat"}, strings.ToLower(filepath.Ext(path)))
+	return !slices.Contains([]string{".npy", ".npz", ".mat"}, destinationOf(path).kind)
 }
 
 // Write makes the file path, in the format that its extension names, from the batches of from that produce passes on.
@@ -46,30 +65,30 @@ func Write(path string, from *Reader, features []int, produce func(WriteFunc) er
 		return fill(s)
 	}
 	if path == Stream {
-		return fillNew(newTextSink(os.Stdout, from, features, nil))
+		return fillNew(newTextSink(os.Stdout, from, features, ""))
 	}
-	stem, zipped := strings.CutSuffix(strings.ToLower(path), ".gz")
-	extension := filepath.Ext(stem)
-	tabs, isText := map[string]*bool{".csv": new(false), ".tsv": new(true), ".tab": new(true), ".txt": nil, ".dat": nil, "": nil}[extension]
-	return atomicfile.Write(path, func(file *os.File) error {
-		switch {
-		case isText && zipped:
-			return compress(file, func(w io.Writer) error { return fillNew(newTextSink(w, from, features, tabs)) })
-		case isText:
-			return fillNew(newTextSink(file, from, features, tabs))
-		case zipped:
-		case extension == ".npy":
-			return fillNew(newNpySink(file, len(features)))
-		case extension == ".npz":
-			return writeNpz(file, len(features), fill)
-		case extension == ".mat":
-			return fill(&matSink{file, sample.Matrix{Cols: len(features)}})
-		case extension == ".parquet", extension == ".pq":
-			return fill(newParquetSink(file, from, features))
-		case extension == ".png", extension == ".jpg", extension == ".jpeg":
-			return fillNew(newImageSink(file, from, features, extension != ".png"))
-		}
+	to := destinationOf(path)
+	if to.kind == "" && filepath.Ext(path) != "" {
 		return fmt.Errorf("cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, .npy, .npz, .parquet, .mat, .png or .jpg", path)
+	}
+	return atomicfile.Write(path, func(file *os.File) error {
+		switch to.kind {
+		case ".npy":
+			return fillNew(newNpySink(file, len(features)))
+		case ".npz":
+			return writeNpz(file, len(features), fill)
+		case ".mat":
+			return fill(&matSink{file, sample.Matrix{Cols: len(features)}})
+		case ".parquet":
+			return fill(newParquetSink(file, from, features))
+		case ".png", ".jpg":
+			return fillNew(newImageSink(file, from, features, to.kind == ".jpg"))
+		}
+		text := func(w io.Writer) error { return fillNew(newTextSink(w, from, features, to.kind)) }
+		if to.zipped {
+			return compress(file, text)
+		}
+		return text(file)
 	})
 }
 
@@ -98,13 +117,4 @@ func compress(w io.Writer, fill func(io.Writer) error) error {
 		return err
 	}
 	return zipped.Close()
-}
-
-// slots gives each column its place among the features, or −1.
-func slots(from *Reader, features []int) []int {
-	places := slices.Repeat([]int{-1}, len(from.Columns))
-	for place, k := range features {
-		places[k] = place
-	}
-	return places
 }

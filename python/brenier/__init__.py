@@ -5,6 +5,8 @@ from ._leaderboard import Leaderboard
 from ._map import TransportMap, load
 from ._potentials import Dual, Potential, from_geomloss, from_ott, from_pot, from_torch
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BrenierError",
     "BrenierWarning",

@@ -3,11 +3,12 @@
 import concurrent.futures
 import tempfile
 import time
+import uuid
 from pathlib import Path
 from typing import Any
 
 from ._data import is_a
-from ._process import Request, call
+from ._process import Request, abandon, call
 from ._progress import Progress
 
 
@@ -30,6 +31,7 @@ def fill_workdir(request: Request, executor: Any, progress: Progress, seconds: f
     deadline = None if seconds is None else time.monotonic() + seconds
     plan, _ = call(request.but(Op="pending"))
     pending = plan["pending"] or []
+    request = request.but(Owner=uuid.uuid4().hex)
     shared, options = request, {}
     if is_a(executor, "distributed", "Client"):
         # The samples travel once. Unlike scattered data, a task's result is made again if its worker dies.
@@ -50,3 +52,4 @@ def fill_workdir(request: Request, executor: Any, progress: Progress, seconds: f
     finally:
         for future in futures:
             future.cancel()
+        abandon(request.body["Owner"])

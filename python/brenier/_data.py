@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from . import _frames
 from ._errors import BrenierError
+from ._frames import Layout
 from ._process import Array, Request
 
 
@@ -17,9 +19,11 @@ def is_a(value: Any, module: str, name: str) -> bool:
 def to_array(value: Any, name: str) -> Array:
     """Any array of real numbers, as contiguous float64."""
     if is_a(value, "torch", "Tensor"):
-        value = value.detach().cpu()
+        value = value.detach().cpu().to_dense()
         value = (value.double() if value.is_floating_point() else value).numpy()
     elif is_a(value, "pandas", "DataFrame"):
+        if any(dtype.kind == "O" for dtype in value.dtypes):
+            value = value.where(value.notna(), np.nan)
         value = value.to_numpy(np.float64, na_value=np.nan)
     elif hasattr(value, "toarray"):
         value = value.toarray()
@@ -56,55 +60,53 @@ class Sample:
         request.body.setdefault("Samples", []).append(described)
 
 
-def _positions(names: list[str], wanted: list[str], name: str) -> list[int]:
-    """Where each wanted column is. Case matters only where it tells columns apart."""
-    places = {label.lower(): k for k, label in enumerate(names)} | {"=" + label: k for k, label in enumerate(names)}
-    found = [places.get("=" + label, places.get(label.lower(), -1)) for label in wanted]
-    if -1 in found:
-        raise BrenierError(f"{name} has no numeric column {wanted[found.index(-1)]!r}, which the map needs")
-    return found
+def _as_pandas(data: Any) -> Any:
+    """Polars and Arrow tables go through pandas, so that their columns keep their names."""
+    return data.to_pandas() if hasattr(data, "to_pandas") and hasattr(data, "columns") else data
 
 
-def _features(frame: Any, name: str, wanted: list[str] | None, excluded: list[str]) -> tuple[list[int], list[str] | None]:
-    """The positions of a frame's coordinates, and their names if it has any."""
-    labels = list(frame.columns)
-    # read_csv turns a saved index into "Unnamed: 0".
-    numeric = [k for k, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf" and labels[k] not in [*excluded, "Unnamed: 0"]]
-    if all(isinstance(labels[k], int | np.integer) for k in numeric):
-        return numeric, None
-    names = [str(labels[k]) for k in numeric]
-    if len(set(names)) < len(names):
-        raise BrenierError(f"{name} has two columns of the same name; rename one")
-    return (numeric, names) if wanted is None else ([numeric[k] for k in _positions(names, wanted, name)], wanted)
-
-
-def _annotated(data: Any, name: str, obsm: str | None, wanted: list[str] | None) -> Sample:
-    if obsm is not None:
-        if obsm not in data.obsm:
-            raise BrenierError(f"{name} has no obsm[{obsm!r}]; it has {list(data.obsm)}")
-        return Sample(name, to_matrix(data.obsm[obsm], name))
-    points, names = to_matrix(data.X, name), list(map(str, data.var_names))
-    if wanted is None or wanted == names:
+def _annotated(data: Any, name: str, layout: Layout) -> Sample:
+    if layout.obsm is not None:
+        if layout.obsm not in data.obsm:
+            raise BrenierError(f"{name} has no obsm[{layout.obsm!r}]; it has {list(data.obsm)}")
+        return read(data.obsm[layout.obsm], name, layout)
+    if layout.columns is None and layout.dim not in (None, data.n_vars):
+        raise BrenierError(f"{name} has {data.n_vars} variables, but the map takes {layout.dim}; give obsm= one of {list(data.obsm)}")
+    points, names = to_matrix(data.X.to_memory() if hasattr(data.X, "to_memory") else data.X, name), list(map(str, data.var_names))
+    if layout.columns is None or layout.columns == names:
         return Sample(name, points, names)
-    return Sample(name, np.ascontiguousarray(points[:, _positions(names, wanted, name)]), wanted)
+    return Sample(name, np.ascontiguousarray(points[:, _frames.positions(names, layout.columns, name)]), layout.columns)
+
+
+def _table(data: Any) -> Any:
+    return data.obs if is_a(data, "anndata", "AnnData") else _as_pandas(data)
+
+
+def has_column(data: Any, given: Any) -> bool:
+    return isinstance(given, str) and given in getattr(_table(data), "columns", ())
 
 
 def _column(data: Any, given: Any, name: str) -> Any:
-    """A column of a frame or of AnnData's obs if given is its name, and otherwise given itself."""
-    if not isinstance(given, str):
-        return given
-    table = data.obs if is_a(data, "anndata", "AnnData") else data
-    if given not in getattr(table, "columns", ()):
-        raise BrenierError(f"{name} has no column {given!r}")
-    return table[given]
+    """A column of a frame or of AnnData's obs if given is its name, and otherwise given itself, in the rows' order."""
+    table = _table(data)
+    if isinstance(given, str):
+        if not has_column(data, given):
+            raise BrenierError(f"{name} has no column {given!r}")
+        return table[given]
+    labelled = is_a(given, "pandas", "Series") and is_a(table, "pandas", "DataFrame")
+    return given.loc[table.index] if labelled and given.index.is_unique and table.index.isin(given.index).all() else given
 
 
-def read(data: Any, name: str, obsm: str | None, wanted: list[str] | None = None, weights: Any = None, groups: Any = None) -> Sample:
-    """The coordinates in data; if both have names, those wanted, in that order."""
+def read(data: Any, name: str, layout: Layout, weights: Any = None, groups: Any = None) -> Sample:
+    """The coordinates in data; if both have names, the layout's, in that order."""
+    data = _as_pandas(data)
     if is_a(data, "anndata", "AnnData"):
-        sample = _annotated(data, name, obsm, wanted)
+        sample = _annotated(data, name, layout)
     elif is_a(data, "pandas", "DataFrame"):
-        positions, names = _features(data, name, wanted, [given for given in (weights, groups) if isinstance(given, str)])
+        excluded = [given for given in (weights, groups) if isinstance(given, str)]
+        if layout.columns is None and layout.dim is None:
+            _frames.warn_of_lookalikes(data, name, excluded)
+        positions, names = _frames.features(data, name, layout, excluded)
         whole = positions == list(range(data.shape[1]))
         sample = Sample(name, to_matrix(data if whole else data.iloc[:, positions], name), names)
     else:
@@ -114,25 +116,31 @@ def read(data: Any, name: str, obsm: str | None, wanted: list[str] | None = None
     if groups is not None:
         labels = _column(data, groups, name)
         sample.groups = list(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
+    for kind, values in (("weights", sample.weights), ("groups", sample.groups)):
+        if values is not None and len(values) != len(sample.points):
+            raise BrenierError(f"{name} has {len(sample.points)} rows, but {len(values)} {kind}")
     return sample
 
 
 def split(data: Any, by: str, source: Any, target: Any) -> tuple[Any, Any]:
     """The rows of a frame or AnnData whose column `by` is source, and those where it is target."""
-    labels = _column(data, by, "X")
-    parts = []
+    data = _as_pandas(data)
+    labels, masks = _column(data, str(by), "X"), []
     for role, label in (("source", source), ("target", target)):
-        chosen = labels.isin(label if isinstance(label, list | tuple | set) else [label]).to_numpy()
-        if not chosen.any():
+        masks.append(labels.isin(label if isinstance(label, list | tuple | set) else [label]).to_numpy())
+        if not masks[-1].any():
             raise BrenierError(f"no row has {by} = {label!r}; give {role}= one of {labels.unique().tolist()[:20]}")
-        parts.append(data[chosen].drop(columns=by) if is_a(data, "pandas", "DataFrame") else data[chosen])
-    return parts[0], parts[1]
+    if (masks[0] & masks[1]).any():
+        raise BrenierError("source= and target= choose the same rows")
+    first, second = (data[mask].drop(columns=by) if is_a(data, "pandas", "DataFrame") else data[mask] for mask in masks)
+    return first, second
 
 
-def like(data: Any, points: Array, wanted: list[str] | None) -> Any:
+def like(data: Any, points: Array, layout: Layout) -> Any:
     """Points in the form in which data came. A frame keeps its index and its other columns."""
+    data = _as_pandas(data)
     if is_a(data, "pandas", "DataFrame"):
-        positions, _ = _features(data, "X", wanted, [])
+        positions, _ = _frames.features(data, "X", layout)
         if positions == list(range(data.shape[1])):
             return type(data)(points, index=data.index, columns=data.columns)
         frame = data.copy()

@@ -1,6 +1,7 @@
 """The estimator."""
 
 import contextlib
+import dataclasses
 import os
 import tempfile
 import time
@@ -12,9 +13,10 @@ import numpy as np
 
 from . import _cluster, _data
 from ._errors import BrenierError, BrenierWarning, NotFittedError
+from ._frames import Layout
 from ._leaderboard import Leaderboard
-from ._potentials import Dual, Potential
-from ._process import Array, Blob, Listener, Request, call
+from ._potentials import Dual, Potential, check_potentials
+from ._process import Array, Blob, Listener, Request, absolute, call
 from ._progress import Progress
 from ._settings import Settings
 
@@ -48,6 +50,10 @@ class TransportMap(Settings):
     n_features_in_, feature_names_in_ : the number of coordinates, and their names if they had any.
     """
 
+    _layout: Layout
+    _samples: list[_data.Sample]
+    _call: str
+
     def fit(
         self,
         X: Any,
@@ -59,6 +65,7 @@ class TransportMap(Settings):
         target_groups: Any = None,
         test_source: Any = None,
         test_target: Any = None,
+        columns: Sequence[str] | None = None,
         obsm: str | None = None,
         by: str | None = None,
         source: Any = None,
@@ -67,23 +74,29 @@ class TransportMap(Settings):
         """Fits the map from the source sample X to the target sample Y. Their rows are not paired.
 
         Weights and groups are arrays, or names of columns. A group is never split between training and testing.
-        With test samples nothing is split or refitted. For AnnData, `obsm` names the coordinates in place of `.X`.
+        With test samples nothing is split or refitted. `columns` chooses the coordinates by name.
+        For AnnData, `obsm` names the coordinates in place of `.X`.
         One frame or AnnData can hold both samples: the rows whose column `by` equals `source`, and those where it equals `target`.
         """
         if (Y is None) == (by is None):
             raise BrenierError("give the target sample Y, or else by=, source= and target= to take both samples from X")
         if (test_source is None) != (test_target is None):
             raise BrenierError("give test_source and test_target together")
+        if by is None and (source is not None or target is not None):
+            raise BrenierError("source= and target= are values of the column that by= names")
+        given = {name: value for name, value in locals().items() if name not in ("self", "X") and value is not None}
+        names, layout = ["X", "Y"], Layout(obsm, None if columns is None else list(map(str, columns)))
         if by is not None:
-            X, Y = _data.split(X, by, source, target)
+            (X, Y), names = _data.split(X, by, source, target), [f"X[{by} = {source}]", f"X[{by} = {target}]"]
         samples = [
-            _data.read(X, "X", obsm, None, source_weights, source_groups),
-            _data.read(Y, "Y", obsm, None, target_weights, target_groups),
+            _data.read(X, names[0], layout, source_weights, source_groups),
+            _data.read(Y, names[1], layout, target_weights, target_groups),
         ]
-        if test_source is not None:
-            columns = samples[0].columns or samples[1].columns
-            samples += [_data.read(test_source, "test_source", obsm, columns), _data.read(test_target, "test_target", obsm, columns)]
-        potentials = _check_potentials(self.potentials or [], held_out=samples[-1].points)
+        layout = Layout(obsm, samples[0].columns or samples[1].columns, samples[0].points.shape[1])
+        for name, data, weights in (("test_source", test_source, source_weights), ("test_target", test_target, target_weights)):
+            if data is not None:
+                samples.append(_data.read(data, name, layout, weights if _data.has_column(data, weights) else None))
+        potentials = check_potentials(self.potentials or [], held_out=samples[-1].points, own_test=test_source is not None)
         request = self._request("fit", samples, Options=self._options(), Preset=self.preset or "")
         with contextlib.ExitStack() as cleanup:
             progress = cleanup.enter_context(contextlib.closing(Progress(self.progress)))
@@ -93,7 +106,11 @@ class TransportMap(Settings):
             request.body["Potentials"] = [potential._describe(request) for potential in potentials]
             result, blobs = call(request, listener=_listener(potentials, progress))
         self._adopt(result, blobs[0].tobytes(), potentials)
-        self._obsm, self._samples = obsm, samples[:2]
+        self._layout, self._samples = dataclasses.replace(self._layout, obsm=obsm), samples[:2]
+        arguments = [
+            f"{name}={value!r}" if isinstance(value, str | int) or name == "columns" else f"{name}={name}" for name, value in given.items()
+        ]
+        self._call = f"brenier.{self!r}.fit({', '.join(['X', *arguments]).replace('Y=Y', 'Y')})"
         for sample in result["model"]["leaderboard"]["samples"]:
             rows = [row - 1 for row in sample.get("outliers", [])]
             _warn(rows, f"of {sample['name']} left out as gross outliers, which keep_outliers=True keeps")
@@ -110,14 +127,15 @@ class TransportMap(Settings):
         summary = result["model"]
         self._model = model
         self._function = [potentials[result["function"]]] if result["function"] >= 0 else []
-        self._columns: list[str] | None = summary.get("columns")
-        self._obsm, self._samples = None, []
+        self._layout = Layout(None, summary.get("columns"), summary["dim"])
+        self._samples = []
+        self._call = "This map was loaded from a file, which does not record the call that fitted it."
         self.selected_: str = summary["id"]
         self.n_features_in_: int = summary["dim"]
         self.leaderboard_ = Leaderboard(summary["leaderboard"], result["text"]) if "leaderboard" in summary else None
         vars(self).pop("feature_names_in_", None)
-        if self._columns:
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
+        if self._layout.columns:
+            self.feature_names_in_ = np.array(self._layout.columns, dtype=object)
 
     def _request(self, operation: str, samples: list[_data.Sample], **fields: Any) -> Request:
         request = Request({"Op": operation, "Threads": self._positive("threads", int), **fields})
@@ -125,24 +143,25 @@ class TransportMap(Settings):
             sample.attach_to(request)
         return request
 
-    def _ask(self, operation: str, inputs: dict[str, Any], obsm: str | None = None, **fields: Any) -> tuple[Any, list[Any]]:
-        """Runs an operation on the fitted model."""
+    def _fitted_layout(self, obsm: str | None = None) -> Layout:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("this TransportMap is not fitted yet; call fit first")
-        samples = [
-            data if isinstance(data, _data.Sample) else _data.read(data, name, obsm or self._obsm, self._columns)
-            for name, data in inputs.items()
-        ]
+        return self._layout if obsm is None else dataclasses.replace(self._layout, obsm=obsm)
+
+    def _ask(self, operation: str, samples: list[_data.Sample], **fields: Any) -> tuple[Any, list[Any]]:
+        """Runs an operation on the fitted model."""
         request = self._request(operation, samples, Potentials=[{"Name": p.name} for p in self._function], **fields)
         return call(request, self._model, _listener(self._function, Progress(False)))
 
     def _move(self, data: Any, inverse: bool, t: float, obsm: str | None) -> Any:
         if not 0 <= t <= 1:
             raise BrenierError(f"time must be from 0 to 1, not {t}")
-        result, blobs = self._ask("apply", {"the input": data}, obsm, Inverse=inverse, Time=float(t))
+        layout = self._fitted_layout(obsm)
+        result, blobs = self._ask("apply", [_data.read(data, "the input", layout)], Inverse=inverse, Time=float(t))
         _warn(result["extrapolated"], "far outside the data that the map was fitted on, so this is extrapolation", 4)
         _warn(result["regularised"], "outside the range of the map, for which the regularised map was inverted", 4)
-        return _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), self._columns)
+        moved = _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), layout)
+        return self._as_configured(moved, self.get_feature_names_out)
 
     def transform(self, X: Any, *, time: float = 1.0, obsm: str | None = None) -> Any:
         """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such."""
@@ -159,36 +178,42 @@ class TransportMap(Settings):
             X = _data.split(X, arguments["by"], arguments["source"], arguments["target"])[0]
         return self.transform(X)
 
-    def score(self, X: Any, Y: Any, *, obsm: str | None = None) -> float:
-        """The semi-dual criterion on samples that the map has not seen, negated so that higher is better."""
-        board, _ = self._ask("score", {"X": X, "Y": Y}, obsm, Options=self._options())
+    def score(self, X: Any, Y: Any, *, source_weights: Any = None, target_weights: Any = None, obsm: str | None = None) -> float:
+        """The semi-dual criterion on samples that the map has not seen, negated so that higher is better.
+
+        `standardize` and `pca` change the cost, so scores compare only maps that agree in both.
+        """
+        layout = self._fitted_layout(obsm)
+        samples = [_data.read(X, "X", layout, source_weights), _data.read(Y, "Y", layout, target_weights)]
+        board, _ = self._ask("score", samples, Options=self._options())
         return -float(board["candidates"][0]["score"])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `brenier.load` and the command line read."""
-        if getattr(self, "_function", None):
+        self._fitted_layout()
+        if self._function:
             raise BrenierError(f"the winner, {self.selected_}, is a Python function, which a model file cannot hold; use pickle")
-        self._ask("save", {}, Path=os.path.abspath(path))
+        self._ask("save", [], Path=absolute(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "TransportMap":
         """Reads a model file."""
-        result, blobs = call(Request({"Op": "load", "Path": os.path.abspath(path)}))
+        result, blobs = call(Request({"Op": "load", "Path": absolute(path)}))
         loaded = cls(delta=result["model"].get("leaderboard", {}).get("delta"))
         loaded._adopt(result, blobs[0].tobytes(), [])
         return loaded
 
-    def report(self, path: str | os.PathLike[str], X: Any = None, Y: Any = None) -> None:
+    def report(self, path: str | os.PathLike[str], X: Any = None, Y: Any = None, *, obsm: str | None = None) -> None:
         """Writes a self-contained HTML report. A map that was loaded or unpickled needs the samples again."""
-        if X is None and Y is None and self.__sklearn_is_fitted__():
-            if not self._samples:
-                raise BrenierError("a saved map does not keep its samples; call report(path, X, Y)")
-            X, Y = self._samples
-        self._ask("report", {"X": X, "Y": Y}, Path=os.path.abspath(path), Command=f"brenier.{self!r}.fit(X, Y)")
+        layout = self._fitted_layout(obsm)
+        samples = self._samples if X is None and Y is None else [_data.read(X, "X", layout), _data.read(Y, "Y", layout)]
+        if not samples:
+            raise BrenierError("a saved map does not keep its samples; call report(path, X, Y)")
+        self._ask("report", samples, Path=absolute(path), Command=self._call)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The names of the coordinates, which transport does not change."""
-        names = self._columns or [f"x{k}" for k in range(self.n_features_in_)]
+        names = self._fitted_layout().columns or [f"x{k}" for k in range(self.n_features_in_)]
         return np.array(names if input_features is None else input_features, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -199,19 +224,6 @@ class TransportMap(Settings):
 
 
 load = TransportMap.load
-
-
-def _check_potentials(potentials: Sequence[Dual | Potential], held_out: Array) -> list[Dual | Potential]:
-    if not isinstance(potentials, Sequence) or not all(isinstance(p, Dual | Potential) for p in potentials):
-        raise BrenierError("potentials must be a list of brenier.Potential(function) and the results of from_pot, from_ott and the like")
-    if len({p.name for p in potentials}) < len(potentials):
-        raise BrenierError("two potentials have the same name; give each its own with name=")
-    for p in potentials:
-        if isinstance(p, Dual) and np.shape(p.targets) == held_out.shape and np.allclose(p.targets, held_out, rtol=1e-6, atol=0):
-            raise BrenierError(
-                f"{p.name} was fitted on the rows that would score it; give fit a test_source and test_target it has not seen"
-            )
-    return list(potentials)
 
 
 def _listener(potentials: Sequence[Dual | Potential], progress: Progress) -> Listener:

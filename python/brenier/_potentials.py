@@ -1,13 +1,14 @@
 """Potentials that were fitted elsewhere, to be ranked beside the built-in candidates."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ._data import to_array, to_matrix
-from ._errors import BrenierError
+from ._errors import BrenierError, BrenierWarning
 from ._process import Array, Blob, Request
 
 
@@ -47,6 +48,23 @@ class Dual:
         targets = to_matrix(self.targets, f"the targets of {self.name}")
         arrays = {"Targets": request.attach(targets), "Dual": request.attach(to_array(self.h, self.name))}
         return {"Name": self.name, "Eps": float(self.eps), "Cols": targets.shape[1], **arrays}
+
+
+def check_potentials(potentials: Sequence[Dual | Potential], held_out: Array, own_test: bool) -> list[Dual | Potential]:
+    """Refuses a list that could not be ranked fairly on the held-out targets."""
+    if not isinstance(potentials, Sequence) or not all(isinstance(p, Dual | Potential) for p in potentials):
+        raise BrenierError("potentials must be a list of brenier.Potential(function) and the results of from_pot, from_ott and the like")
+    for dual in (p for p in potentials if isinstance(p, Dual)):
+        theirs, ours = ({row.tobytes() for row in to_matrix(m, dual.name).astype(np.float32)} for m in (dual.targets, held_out))
+        if len(ours & theirs) > len(held_out) / 2:  # discrete data share points innocently, but have few of them
+            raise BrenierError(
+                f"{dual.name} was fitted on the rows that would score it; give fit a test_source and test_target it has not seen"
+            )
+    if potentials and not own_test:
+        warnings.warn(
+            "a potential that was fitted on X and Y has an unfair lead; give fit a test_source and test_target", BrenierWarning, 3
+        )
+    return list(potentials)
 
 
 def _log(values: Any, name: str) -> Array:

@@ -23,6 +23,11 @@ Array = NDArray[np.float64]
 Blob = bytes | NDArray[Any]
 
 
+def absolute(path: str | os.PathLike[str]) -> str:
+    """A path as the process can use it, whatever its own working directory."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
 @dataclass
 class Request:
     """A JSON body, and the arrays that it refers to by number."""
@@ -103,6 +108,14 @@ class _Process:
 
 
 _idle: list[_Process] = []
+_busy: dict[_Process, str | None] = {}  # with the Owner of the request in hand
+
+
+def abandon(owner: str) -> None:
+    """Ends the requests of an owner that other threads are waiting on."""
+    for process, its_owner in _busy.copy().items():
+        if its_owner == owner:
+            process.child.kill()
 
 
 @atexit.register
@@ -112,17 +125,19 @@ def _close_idle() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)  # a child must not talk over its parent's pipes
+    for processes in (_idle, _busy):  # a child must not talk over its parent's pipes
+        os.register_at_fork(after_in_child=processes.clear)
 
 
 @contextlib.contextmanager
-def _borrow() -> Iterator[_Process]:
+def _borrow(owner: str | None) -> Iterator[_Process]:
     try:
         while (process := _idle.pop()).child.poll() is not None:
             process.close()
     except IndexError:
         process = _Process()
     try:
+        _busy[process] = owner
         yield process
     except BrokenPipeError:
         words = process.close()
@@ -130,6 +145,8 @@ def _borrow() -> Iterator[_Process]:
     except BaseException:  # Ctrl-C above all: the process is in mid-request
         process.close()
         raise
+    finally:
+        _busy.pop(process, None)
     if len(_idle) < _MOST_IDLE:
         _idle.append(process)
     else:
@@ -138,7 +155,7 @@ def _borrow() -> Iterator[_Process]:
 
 def call(request: Request, model: bytes | None = None, listener: Listener | None = None) -> tuple[Any, list[NDArray[Any]]]:
     """Returns a request's result and its blobs, as arrays of bytes. The model is sent only to a process that lacks it."""
-    with _borrow() as process:
+    with _borrow(request.body.get("Owner")) as process:
         if model is not None:
             slot, held = process.slot_for(model)
             request = request.but(Slot=slot)

@@ -4,11 +4,14 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
+
+import numpy as np
 
 from ._errors import BrenierError
 from ._potentials import Dual, Potential
+from ._process import absolute
 
 S = TypeVar("S", bound="Settings")
 
@@ -50,7 +53,23 @@ class Settings:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_clone__(self: S) -> S:
-        return type(self)(**self.get_params())  # an executor can be shared but not copied
+        return type(self)(**self.get_params()).set_output(transform=self._output)  # an executor can be shared but not copied
+
+    _output = "default"
+
+    def set_output(self: S, *, transform: str | None = None) -> S:
+        """With "pandas", arrays are returned as frames."""
+        if transform not in (None, "default", "pandas"):
+            raise BrenierError(f"transform must be default or pandas, not {transform!r}")
+        self._output = transform or self._output
+        return self
+
+    def _as_configured(self, result: Any, names: Callable[[], Any]) -> Any:
+        if self._output == "default" or not isinstance(result, np.ndarray):
+            return result
+        import pandas
+
+        return pandas.DataFrame(result, columns=names())
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
@@ -69,7 +88,7 @@ class Settings:
         if not (isinstance(self.seed, numbers.Integral) and 0 <= int(self.seed) < 2**64):
             raise BrenierError(f"seed must be a whole number from 0, not {self.seed!r}")
         candidates = [self.candidates] if isinstance(self.candidates, str) else self.candidates
-        if self.bound is not None and len(self.bound) != 2:
+        if self.bound is not None and np.shape(self.bound) != (2,):
             raise BrenierError("bound takes the least and greatest curvature, such as (0.5, 2)")
         return {
             "Candidates": None if candidates is None else list(map(str, candidates)),
@@ -82,5 +101,5 @@ class Settings:
             "Tolerance": self._positive("tol", float),
             "Curvature": None if self.bound is None else {"Least": float(self.bound[0]), "Greatest": float(self.bound[1])},
             "Seed": int(self.seed),
-            "Workdir": os.path.abspath(self.workdir) if self.workdir else "",
+            "Workdir": absolute(self.workdir) if self.workdir else "",
         }

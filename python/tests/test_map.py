@@ -4,15 +4,17 @@ import subprocess
 import sys
 
 import anndata
-import brenier
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
 import scipy.sparse
 import sklearn.base
 import torch
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+
+import brenier
 
 QUICK = ["gaussian", "sinkhorn:eps=0.5,0.1"]
 
@@ -145,3 +147,29 @@ def test_missing_files_and_far_points(fitted, tmp_path):
 def test_progress_is_shown_on_request(samples, capsys):
     brenier.TransportMap(QUICK, progress=True).fit(*samples[:2])
     assert "fitting and scoring" in capsys.readouterr().err
+
+
+def test_frames_as_people_have_them(samples, fitted):
+    x, y, fresh = (pd.DataFrame(points, columns=["a", "b"]) for points in samples[:3])
+    expected = fitted.transform(samples[2])
+
+    def moved(X, Y, new, **arguments):
+        return brenier.TransportMap(QUICK).fit(X, Y, **arguments).transform(new)
+
+    np.testing.assert_array_equal(moved(x.reset_index(), y.reset_index(), fresh.reset_index()), np.c_[range(300), expected])
+    np.testing.assert_array_equal(moved(x.astype(object), y.astype({"b": "Float64"}), fresh.astype(object)), expected)
+    np.testing.assert_array_equal(moved(x.assign(year=1), y.assign(year=2), fresh, columns=["a", "b"]), expected)
+    np.testing.assert_array_equal(moved(pyarrow.table(x), pyarrow.table(y[["b", "a"]]), fresh), expected)
+    x, y, fresh = map(pd.DataFrame, samples[:3])
+    np.testing.assert_array_equal(moved(x.assign(w=1), y[[1, 0]], fresh.assign(w=1), source_weights="w")[[0, 1]], expected)
+    with pytest.warns(brenier.BrenierWarning, match="not coordinates"):
+        moved(x.assign(c="1.5"), y, fresh)
+
+
+def test_weights_follow_the_index_and_reach_test_samples(samples):
+    x, y, test_x, test_y = (pd.DataFrame(points, columns=["a", "b"]) for points in samples)
+    weights, model = (x.a > 0) + 0.5, brenier.TransportMap("gaussian")
+    expected = model.fit(x, y, source_weights=weights.to_numpy()).score(test_x, test_y, source_weights=weights)
+    assert model.fit(x, y, source_weights=weights.sort_values()).score(test_x, test_y, source_weights=weights) == expected
+    model.fit(x.assign(w=weights), y, source_weights="w", test_source=test_x.assign(w=weights), test_target=test_y)
+    assert model.leaderboard_[0]["score"] == pytest.approx(-model.score(test_x, test_y, source_weights=weights))

@@ -1,6 +1,5 @@
 import pickle
 
-import brenier
 import geomloss
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +8,8 @@ import pytest
 import torch
 from ott.geometry import costs, pointcloud
 from ott.solvers import linear
+
+import brenier
 
 LOSER = "sinkhorn:eps=1000"
 WEIGHTS = np.linspace(0, 2, 250) / 250
@@ -66,7 +67,7 @@ def test_geomloss(samples, tmp_path):
 def test_a_dual_is_not_scored_on_its_own_rows(samples):
     dual = brenier.from_pot(ot.solve_sample(*samples[:2], reg=0.3), samples[1], 0.3)
     with pytest.raises(brenier.BrenierError, match="test_source"):
-        brenier.TransportMap(potentials=[dual]).fit(*samples[:2])
+        brenier.TransportMap(potentials=[dual]).fit(samples[0], samples[1][:0:-1])
 
 
 def truth(x):

@@ -7,11 +7,12 @@ import sys
 import threading
 import time
 
-import brenier
 import distributed
 import numpy as np
 import psutil
 import pytest
+
+import brenier
 
 CANDIDATES = ["gaussian", "sinkhorn", "ssnb:l=0.5:L=4", "icnn:recipe=smooth:steps=100", "stack"]
 
@@ -56,6 +57,12 @@ def test_dask_survives_a_killed_worker(samples, local, tmp_path):
         killer.join()
     assert killed[0] < 36, "the kill came after the last task"
     assert_same_ranking(model, local)
+
+
+def test_a_budget_ends_the_tasks_on_a_thread_pool(samples):
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:  # leaving it waits for every task
+        model = brenier.TransportMap(["gaussian", "icnn:epochs=10000"], executor=pool, budget=1).fit(*samples[:2])
+    assert model.leaderboard_[-1]["reason"] == "the budget ran out"
 
 
 def test_threads_and_forks_do_not_share_a_pipe(samples, local):

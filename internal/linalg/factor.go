@@ -134,5 +134,5 @@ func Polar(m sample.Matrix) (sample.Matrix, error) {
 		}
 		x, least, last = Mul(x, gram), scale*least*(3-scale*scale*least*least)/2, defect
 	}
-	return x, ErrFactorisation
+	return x, errFactorisation
 }

@@ -1,0 +1,35 @@
+package gaussian
+
+import (
+	"context"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/potential"
+)
+
+// Family is the "gaussian" family: the full map and its isotropic case.
+type Family struct{}
+
+// Name implements [family.Family].
+func (Family) Name() string { return "gaussian" }
+
+// Keys implements [family.Family].
+func (Family) Keys() []family.Key {
+	return []family.Key{{Name: "covariance", Choices: []string{"full", "isotropic"}}}
+}
+
+// Grid implements [family.Family].
+func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
+	if len(given) > 0 {
+		return []family.Params{given}
+	}
+	return []family.Params{{"covariance": "full"}, {"covariance": "isotropic"}}
+}
+
+// Fit implements [family.Family].
+func (Family) Fit(_ context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
+	if params.Choice("covariance") == "isotropic" {
+		return family.Result{Potential: Isotropic(data.Source, data.Target)}, nil
+	}
+	return family.Result{Potential: data.Gaussian}, nil
+}

@@ -1,0 +1,78 @@
+package linalg
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"brenier.example/brenier/sample"
+)
+
+// errFactorisation reports a matrix that could not be factorised, which only overflow should cause.
+var errFactorisation = errors.New("a matrix factorisation did not converge")
+
+// Eigen returns the eigenvalues of a symmetric matrix in increasing order, and its eigenvectors as rows.
+func Eigen(m sample.Matrix) (values []float64, vectors sample.Matrix, err error) {
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(m.Rows, m.Data), true) {
+		return nil, sample.Matrix{}, errFactorisation
+	}
+	var columns mat.Dense
+	eigen.VectorsTo(&columns)
+	return eigen.Values(nil), FromDense(columns.T()), nil
+}
+
+// PrincipalAxes returns, as orthonormal rows from the strongest down, at most k directions in which the rows of m vary most.
+func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
+	const exactUpTo, spare, sweeps = 400, 16, 6
+	if m.Cols <= max(exactUpTo, k+spare) {
+		return strongestEigenvectors(Gram(m), k)
+	}
+	// Subspace iteration from a fixed random start, then an exact solve inside the subspace.
+	rng := rand.New(rand.NewPCG(0, 0))
+	basis := sample.NewMatrix(k+spare, m.Cols)
+	for i := range basis.Data {
+		basis.Data[i] = rng.NormFloat64()
+	}
+	for range sweeps {
+		basis = orthonormalise(Cross(Mul(m, Transpose(basis)), m))
+	}
+	if basis.Rows == 0 {
+		return basis, nil
+	}
+	scores := Mul(m, Transpose(basis))
+	inner, err := strongestEigenvectors(Gram(scores), k)
+	if err != nil {
+		return inner, err
+	}
+	return Mul(inner, basis), nil
+}
+
+func strongestEigenvectors(m sample.Matrix, k int) (sample.Matrix, error) {
+	values, vectors, err := Eigen(m)
+	var rows []int
+	for i := len(values) - 1; i >= 0 && len(rows) < k; i-- {
+		rows = append(rows, i)
+	}
+	return vectors.Take(rows), err
+}
+
+// orthonormalise runs Gram–Schmidt on the rows, in place, and drops those that depend on earlier ones.
+func orthonormalise(m sample.Matrix) sample.Matrix {
+	kept := 0
+	for i := range m.Rows {
+		row := m.Row(i)
+		before := math.Sqrt(floats.Dot(row, row))
+		for j := range kept {
+			floats.AddScaled(row, -floats.Dot(row, m.Row(j)), m.Row(j))
+		}
+		if length := math.Sqrt(floats.Dot(row, row)); length > 1e-7*before {
+			floats.ScaleTo(m.Row(kept), 1/length, row)
+			kept++
+		}
+	}
+	return m.Slice(0, kept)
+}
