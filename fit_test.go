@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,18 @@ func TestTheLadderGrowsPastItsBestRung(t *testing.T) {
 	}
 }
 
+func TestTheLadderDoesNotFollowNoise(t *testing.T) {
+	x, y := Normal(Rand(1), 1000, 4), Normal(Rand(2), 1000, 4)
+	for i, v := range y.Data {
+		y.Data[i] = math.Copysign(1, v)
+	}
+	model := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn"}})
+	last := model.Leaderboard.Candidates[len(model.Leaderboard.Candidates)-1]
+	if model.Params.Number("eps") < 0.005 || last.Reason != "not measurably better than "+model.ID {
+		t.Errorf("selected %s, and ended on %+v", model.ID, last)
+	}
+}
+
 // shift is the potential of x ↦ x + 1, to which spoil is applied.
 type shift struct {
 	spoil func(value, slope float64) (float64, float64)
@@ -181,6 +194,7 @@ func TestScoreRepeatsTheLeaderboardAndRanksAcrossFits(t *testing.T) {
 	for _, delta := range []float64{0, 0.01} {
 		folder := t.TempDir()
 		board := fit(t, x.Slice(0, 400), y.Slice(0, 400), brenier.Options{Candidates: quick, TestSource: &testX, TestTarget: &testY, Workdir: folder, Delta: delta}).Leaderboard
+		board.Candidates = slices.DeleteFunc(board.Candidates, func(c brenier.Candidate) bool { return c.Status == brenier.Skipped })
 		var models []*brenier.Model
 		for _, c := range board.Candidates {
 			models = append(models, Must(brenier.Load(filepath.Join(folder, c.ID+".safetensors"))))

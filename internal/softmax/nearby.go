@@ -50,8 +50,8 @@ func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64,
 	defer scratch.Release()
 	var runs []run
 	mask, ceilings := kernel.NewMask(len(c.sieve.blocks)), scratch.Row(d + 3)[:kernel.Padded[T](len(c.sieve.blocks))]
-	for end := lo; lo < hi && ctx.Err() == nil; lo = end {
-		end = c.reach(mask, ceilings, lo, hi)
+	for lo < hi && ctx.Err() == nil {
+		end := c.reach(mask, ceilings, lo, hi)
 		runs = appendRuns(runs[:0], mask, c.support.count)
 		width := 0
 		for _, r := range runs {
@@ -83,6 +83,7 @@ func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64,
 		if near.squares != nil {
 			eachRun(put, near.squares, whole.squares)
 		}
+		lo = end
 	}
 }
 

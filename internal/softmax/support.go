@@ -90,5 +90,5 @@ func (s *Support[T]) tileRows() int {
 	if s.products.Rows > 0 {
 		return kernel.TileRows
 	}
-	return kernel.TileRows * min(4, 1+s.dim/24)
+	return kernel.TileRows * min(4, 1+s.dim/20)
 }
