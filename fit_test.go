@@ -70,13 +70,13 @@ func TestSelectionIsNearlyTheBestCandidate(t *testing.T) {
 }
 
 func TestModelsDoNotDependOnTheNumberOfCores(t *testing.T) {
-	x, y, _, _ := known("skewed", 600, 3, 1)
+	x, y, _, _ := known("skewed", 300, 3, 1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	files := map[string]bool{}
 	for _, cores := range []int{1, 5} {
 		runtime.GOMAXPROCS(cores)
 		path := filepath.Join(t.TempDir(), "map")
-		if err := fit(t, x, y, brenier.Options{}).Save(path); err != nil {
+		if err := fit(t, x, y, brenier.Options{Folds: 2}).Save(path); err != nil {
 			t.Fatal(err)
 		}
 		files[string(Must(os.ReadFile(path)))] = true

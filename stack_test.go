@@ -68,7 +68,7 @@ func TestIntervalsCover(t *testing.T) {
 			return x, y, brenier.Options{TestSource: &brenier.Sample{Points: p.Source(300, rng)}, TestTarget: &brenier.Sample{Points: p.Target(300, rng)}}
 		},
 		"cross-validation": func() (brenier.Matrix, brenier.Matrix, brenier.Options) {
-			return p.Source(400, rng), p.Target(400, rng), brenier.Options{}
+			return p.Source(400, rng), p.Target(400, rng), brenier.Options{Folds: 4}
 		},
 	} {
 		var gaps, stderrs []float64

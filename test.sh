@@ -2,6 +2,7 @@
 # Runs the Go tests, then installs the Python package and its test peers in .venv and runs its tests.
 set -euo pipefail
 cd "$(dirname "$0")"
+export CGO_ENABLED=0 GOFLAGS=-trimpath # as the wheel is built, so that the two share their compiled packages
 go test ./...
 
 [ -d .venv ] || python3 -m venv .venv

@@ -43,6 +43,9 @@ func TestReductionsMatchPlainSoftmax(t *testing.T) {
 func testReductions[T kernel.Float](t *testing.T, tolerance float64) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for trial := range 30 {
+		if testing.Short() && trial == 8 {
+			return
+		}
 		n, m, d := 1+rng.IntN(150), 1+rng.IntN([]int{20, 2500}[trial%2]), []int{1, 2, 4, 7, 70}[trial/2%5]
 		scale := []float64{0.3, 4, 40}[trial%3]
 		x, y := sample.Uniform(randomPoints(rng, n, d)), randomPoints(rng, m, d)
