@@ -74,13 +74,13 @@ func (p Protocol) adapt(ctx context.Context, from, to Domain) ([]string, chart.P
 	}
 	row := []string{name}
 	for _, t := range tallies {
-		row = append(row, fmt.Sprintf("%.2f → %.2f (%.1f/%.0f)", 1-t.best, 1-t.selected, t.rank, t.candidates))
+		row = append(row, fmt.Sprintf("%.3f → %.3f (%.1f/%.0f)", 1-t.best, 1-t.selected, t.rank, t.candidates))
 	}
 	images, err := p.byDefault(ctx, all, all.source)
 	if err != nil {
 		return nil, figure, err
 	}
-	return append(row, fmt.Sprintf("%.2f", 1-mistakes(all.source)), fmt.Sprintf("%.2f", 1-mistakes(images))), figure, nil
+	return append(row, fmt.Sprintf("%.3f", 1-mistakes(all.source)), fmt.Sprintf("%.3f", 1-mistakes(images))), figure, nil
 }
 
 // reduce takes 16 joint principal components, and scales them all together to [0, 1].
