@@ -98,21 +98,23 @@ def neural_dual(data: Path, folder: Path) -> None:
         while True:
             yield jax.numpy.asarray(points[rng.integers(len(points), size=256)], dtype="float32")
 
-    for steps in (1000, 5000):
-        start, d, rate = time.perf_counter(), x.shape[1], optax.cosine_decay_schedule(1e-3, steps, 1e-2)
-        solver = neuraldual.W2NeuralDual(
-            d,
-            icnn.ICNN(dim_data=d, dim_hidden=[64, 64, 64], pos_weights=True),
-            potentials.PotentialMLP(dim_hidden=[64, 64, 64], is_potential=False),
-            optax.adam(rate, b1=0.5, b2=0.5),
-            optax.adam(rate, b1=0.9, b2=0.999),
-            num_train_iters=steps,
-            conjugate_solver=None,  # on a CPU its inner L-BFGS takes seconds a step; the second network stands in for it
-            amortization_loss="objective",
-        )
-        duals = solver(batches(x, 0), batches(y, 1), batches(x, 2), batches(y, 3))
-        images = np.asarray(duals.transport(jax.numpy.asarray(fresh, dtype="float32")))
-        print(f"OTT-JAX neural dual, {steps} steps: L2-UVP {uvp(images):.2f} in {time.perf_counter() - start:.0f} s", flush=True)
+    steps = 500  # about as long as our fit takes, and a little more
+    start, d, rate = time.perf_counter(), x.shape[1], optax.cosine_decay_schedule(1e-3, steps, 1e-2)
+    solver = neuraldual.W2NeuralDual(
+        d,
+        icnn.ICNN(dim_data=d, dim_hidden=[64, 64, 64], pos_weights=True),
+        potentials.PotentialMLP(dim_hidden=[64, 64, 64], is_potential=False),
+        optax.adam(rate, b1=0.5, b2=0.9),
+        optax.adam(rate, b1=0.5, b2=0.9),
+        num_train_iters=steps,
+        conjugate_solver=None,  # on a CPU its inner L-BFGS takes seconds a step; the second network stands in for it
+        amortization_loss="objective",
+        num_inner_iters=10,
+        parallel_updates=False,
+    )
+    duals = solver(batches(x, 0), batches(y, 1), batches(x, 2), batches(y, 3))
+    images = np.asarray(duals.transport(jax.numpy.asarray(fresh, dtype="float32")))
+    print(f"OTT-JAX neural dual, {steps} steps: L2-UVP {uvp(images):.2f} in {time.perf_counter() - start:.0f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Every solver takes centred samples and returns, for each ε, the biases h of f(x
 """
 
 import functools
+import importlib
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,9 @@ from ott.geometry import geometry, pointcloud
 from ott.problems.linear import linear_problem
 from ott.solvers.linear import acceleration, sinkhorn
 from scipy.special import softmax
+
+# OTT-JAX 0.6 needs this for batched point clouds, and later JAX no longer exports it.
+vars(jax.interpreters.batching).setdefault("is_vmappable", importlib.import_module("jax._src.interpreters.batching").is_vmappable)
 
 GRID = (0.5, 0.1, 0.05, 0.01, 0.005)
 Solver = Callable[[Array, Array, float], list[Array]]
