@@ -18,7 +18,7 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 	const residual = 1e-7                           // in working units
 	reach := 50 + 3*m.frame.Extent(&m.frame.Source) // a preimage beyond this is running off to infinity
 	if m.Family == (contest.Stack{}).Name() {
-		reach = 0 // its Gaussian share reaches everywhere
+		reach = math.Inf(1) // its Gaussian share reaches everywhere
 	}
 	if exact, ok := m.f.(potential.Invertible); ok {
 		_, z, err = potential.Evaluate(ctx, exact.Conjugate(), y)
@@ -48,7 +48,7 @@ func (m *Model) preimages(ctx context.Context, y Matrix) (z Matrix, regularised 
 		path.Put(rows, c.Point)
 		var settled []int
 		for k, i := range rows {
-			if (reach == 0 || floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach) && 2*step.share*c.Gap[k] < 1e4*step.gap {
+			if floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach && 2*step.share*c.Gap[k] < 1e4*step.gap {
 				settled = append(settled, i)
 			}
 		}

@@ -55,7 +55,7 @@ func (f *demoFlags) run(ctx context.Context) error {
 	source, target := brenier.Sample{Points: p.Source(f.n, rng)}, brenier.Sample{Points: p.Target(f.n, rng)}
 	model, err := fitWithProgress(ctx, source, target, f.options)
 	if err == nil {
-		err = writeReport(ctx, f.report, model, source, target)
+		err = writeReport(ctx, f.report, commandLine(), model, source, target)
 	}
 	if err != nil {
 		return err

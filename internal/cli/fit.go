@@ -159,7 +159,7 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	if err := model.Save(f.output); err != nil {
 		return err
 	}
-	if err := cmp.Or(show(model.Leaderboard, f.json), writeReport(ctx, f.report, model, samples[0], samples[1])); err != nil || f.json {
+	if err := cmp.Or(show(model.Leaderboard, f.json), writeReport(ctx, f.report, commandLine(), model, samples[0], samples[1])); err != nil || f.json {
 		return err
 	}
 	return say("\nSaved " + strings.TrimSuffix(f.output+" and "+f.report, " and ") + ".\n")

@@ -1,15 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"runtime"
 	"slices"
 
 	"brenier.example/brenier"
-	"brenier.example/brenier/internal/atomicfile"
-	"brenier.example/brenier/internal/report"
 	"brenier.example/brenier/internal/wire"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sinkhorn"
@@ -92,8 +89,7 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	case "save":
 		return nil, nil, model.Save(r.Path)
 	case "report":
-		run := report.Run{Model: model, Source: r.sample(0), Target: r.sample(1), Command: r.Command, Version: version()}
-		return nil, nil, atomicfile.WriteBuffered(r.Path, func(w *bufio.Writer) error { return report.Write(ctx, w, run) })
+		return nil, nil, writeReport(ctx, r.Path, r.Command, model, r.sample(0), r.sample(1))
 	}
 	return nil, nil, fmt.Errorf("there is no operation %q", r.Op)
 }

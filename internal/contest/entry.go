@@ -57,6 +57,11 @@ type Entry struct {
 // Scored reports whether the entry has a value of J.
 func (e *Entry) Scored() bool { return e.Status == OK || e.Status == Unconverged }
 
+// skipped returns the candidate without its fits, as dropped for the given reason.
+func (e *Entry) skipped(reason string) *Entry {
+	return &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Hidden: e.Hidden, Status: Skipped, Reason: reason}
+}
+
 const outOfTime = "the budget ran out"
 
 // OutOfTime reports whether a deadline stopped the entry.

@@ -143,7 +143,7 @@ func (r *Round) sift(size int) (kept, dropped []*Entry) {
 		if e.Scored() && rival != nil && !e.Pinned && !needed[e] && !e.instant() {
 			if gap, stderr := Gap(r.Folds, e, rival); gap > clearly*stderr {
 				reason := fmt.Sprintf("%.0f standard errors behind %s on %d rows", min(gap/stderr, 999), rival.ID, size)
-				dropped = append(dropped, &Entry{ID: e.ID, Family: e.Family, Params: e.Params, Hidden: e.Hidden, Status: Skipped, Reason: reason})
+				dropped = append(dropped, e.skipped(reason))
 				continue
 			}
 		}

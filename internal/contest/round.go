@@ -74,7 +74,7 @@ func (r *Round) Run(ctx context.Context) error {
 			}
 			r.play(timed, [][]*Entry{{next}}, edge)
 			if chain = sortRungs(append(chain, next)); chain[0] != next && r.luckyOnly(next, edge) {
-				*next = Entry{ID: next.ID, Family: next.Family, Params: next.Params, Hidden: next.Hidden, Status: Skipped, Reason: "not measurably better than " + edge.ID}
+				*next = *next.skipped("not measurably better than " + edge.ID)
 			}
 		}
 	}
