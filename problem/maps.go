@@ -23,6 +23,11 @@ func normal(x []float64, rng *rand.Rand) {
 	}
 }
 
+// anyRow draws every row alike.
+func anyRow(draw func(x []float64, rng *rand.Rand)) func(int, []float64, *rand.Rand) {
+	return func(_ int, x []float64, rng *rand.Rand) { draw(x, rng) }
+}
+
 func normalMatrix(rows, cols int, rng *rand.Rand) sample.Matrix {
 	m := sample.NewMatrix(rows, cols)
 	normal(m.Data, rng)
@@ -59,12 +64,12 @@ func quadratic(p *Problem, rng *rand.Rand) {
 	slopes, offsets := make([]float64, p.Dim), make([]float64, p.Dim)
 	uniform(slopes, rng)
 	normal(offsets, rng)
-	p.draw = uniform
+	p.draw = anyRow(uniform)
 	p.transport = alongAxes(p.Dim, rng, func(k int, t float64) float64 { return (0.25+slopes[k])*t + offsets[k] })
 }
 
 func tensorised(p *Problem, _ *rand.Rand) {
-	p.draw = uniform
+	p.draw = anyRow(uniform)
 	p.transport = func(y, x []float64) {
 		for k, t := range x {
 			y[k] = t + 1/(6-math.Cos(6*math.Pi*t)) - 0.2
@@ -80,7 +85,7 @@ func logSumExp(p *Problem, rng *rand.Rand) {
 	}
 	normal(shifts, rng)
 	floats.Scale(1/temperature, shifts)
-	p.draw = uniform
+	p.draw = anyRow(uniform)
 	p.transport = func(y, x []float64) {
 		floats.ScaleTo(y, 0.001, x)
 		addSoftmax(y, x, centres, shifts, temperature)
@@ -91,13 +96,13 @@ func logSumExp(p *Problem, rng *rand.Rand) {
 func skewed(p *Problem, rng *rand.Rand) {
 	rates := make([]float64, p.Dim)
 	uniform(rates, rng)
-	p.draw = normal
+	p.draw = anyRow(normal)
 	p.transport = alongAxes(p.Dim, rng, func(k int, t float64) float64 { return math.Exp((0.3 + 0.4*rates[k]) * t) })
 }
 
 // radial stretches a normal's outer shells, giving heavier tails.
 func radial(p *Problem, _ *rand.Rand) {
-	p.draw = normal
+	p.draw = anyRow(normal)
 	p.transport = func(y, x []float64) { floats.ScaleTo(y, 0.2+floats.Dot(x, x)/float64(p.Dim), x) }
 }
 
@@ -105,7 +110,7 @@ func radial(p *Problem, _ *rand.Rand) {
 func clustered(p *Problem, rng *rand.Rand) {
 	centres, shifts := normalMatrix(6, p.Dim, rng), make([]float64, 6)
 	floats.Scale(2.5/math.Sqrt(float64(p.Dim)), centres.Data)
-	p.draw = normal
+	p.draw = anyRow(normal)
 	p.transport = func(y, x []float64) {
 		floats.ScaleTo(y, 0.3, x)
 		addSoftmax(y, x, centres, shifts, 0.4)
@@ -116,6 +121,6 @@ func clustered(p *Problem, rng *rand.Rand) {
 func nearAffine(p *Problem, rng *rand.Rand) {
 	slopes := make([]float64, p.Dim)
 	uniform(slopes, rng)
-	p.draw = normal
+	p.draw = anyRow(normal)
 	p.transport = alongAxes(p.Dim, rng, func(k int, t float64) float64 { return (0.5+slopes[k])*t + 0.3*math.Tanh(2*t-1) })
 }

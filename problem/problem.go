@@ -17,7 +17,7 @@ type Problem struct {
 	Name string
 	Dim  int
 
-	draw      func(x []float64, rng *rand.Rand)
+	draw      func(row int, x []float64, rng *rand.Rand)
 	transport func(y, x []float64)
 }
 
@@ -57,7 +57,7 @@ func New(name string, dim int, rng *rand.Rand) (*Problem, error) {
 func (p *Problem) Source(n int, rng *rand.Rand) sample.Matrix {
 	x := sample.NewMatrix(n, p.Dim)
 	for i := range n {
-		p.draw(x.Row(i), rng)
+		p.draw(i, x.Row(i), rng)
 	}
 	return x
 }

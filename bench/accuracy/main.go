@@ -1,104 +1,69 @@
-// Command accuracy sets the default fit against an expert who knows the answer: the better of the Gaussian map and
-// Sinkhorn at the ε with the least true error, both fitted on all rows.
+// Command accuracy sets the default fit beside the one-line methods, and against an expert who picks a rival by its true error.
 //
-//	go run ./bench/accuracy                 synthetic problems
-//	go run ./bench/accuracy -data FOLDER    subfolders with source.npy, target.npy, eval_x.npy and eval_y.npy
+//	go run ./bench/accuracy                 smooth problems; the expert has the Gaussian map and Sinkhorn at every ε
+//	go run ./bench/accuracy -data FOLDER    the same on subfolders with source.npy, target.npy, eval_x.npy and eval_y.npy
+//	go run ./bench/accuracy -clusters 48    that many clustered problems; the expert has a shift and the Gaussian map
 package main
 
 import (
 	"cmp"
-	"context"
 	"flag"
 	"fmt"
 	"math"
-	"math/rand/v2"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/stat"
+
 	"brenier.example/brenier"
-	. "brenier.example/brenier/internal/testkit"
-	"brenier.example/brenier/problem"
 )
-
-type task struct {
-	name                         string
-	source, target, fresh, truth brenier.Matrix
-}
-
-func stored(folder string) (tasks []task) {
-	for _, path := range Must(filepath.Glob(filepath.Join(folder, "*", "source.npy"))) {
-		file := func(name string) brenier.Matrix { return Read(filepath.Join(filepath.Dir(path), name+".npy")) }
-		tasks = append(tasks, task{filepath.Base(filepath.Dir(path)), file("source"), file("target"), file("eval_x"), file("eval_y")})
-	}
-	slices.SortFunc(tasks, func(a, b task) int { return cmp.Compare(a.source.Cols, b.source.Cols) })
-	return tasks
-}
-
-func synthetic(n int, seed uint64) (tasks []task) {
-	for k, name := range problem.Names() {
-		for _, d := range []int{4, 8, 16} {
-			rng := rand.New(rand.NewPCG(seed, uint64(100*k+d)))
-			p := Must(problem.New(name, d, rng))
-			fresh := p.Source(4000, rng)
-			tasks = append(tasks, task{fmt.Sprintf("%s d%d", name, d), p.Source(n, rng), p.Target(n, rng), fresh, p.Map(fresh)})
-		}
-	}
-	return tasks
-}
-
-func (t task) fit(options brenier.Options) (*brenier.Model, float64) {
-	model := Must(brenier.Fit(context.Background(), brenier.Sample{Points: t.source}, brenier.Sample{Points: t.target}, options))
-	return model, problem.UVP(Must(model.Apply(context.Background(), t.fresh)).Points, t.truth)
-}
-
-// onAllRows fits one candidate with nothing held out. The few test rows only fill a required place.
-func (t task) onAllRows(spec string) (*brenier.Model, float64) {
-	return t.fit(brenier.Options{
-		Candidates: []string{spec}, KeepOutliers: true,
-		TestSource: &brenier.Sample{Points: t.fresh.Slice(0, 8)}, TestTarget: &brenier.Sample{Points: t.truth.Slice(0, 8)},
-	})
-}
-
-// oracle walks ε down in steps of √2 until the true error has risen three times running.
-func (t task) oracle() float64 {
-	model, _ := t.onAllRows("sinkhorn")
-	top := slices.MaxFunc(model.Leaderboard.Candidates, func(a, b brenier.Candidate) int {
-		return cmp.Compare(a.Params.Number("eps"), b.Params.Number("eps"))
-	})
-	least := math.Inf(1)
-	for eps, worse := 4*top.Params.Number("eps"), 0; worse < 3; eps /= math.Sqrt2 {
-		if _, e := t.onAllRows(fmt.Sprint("sinkhorn:eps=", eps)); e < least {
-			least, worse = e, 0
-		} else {
-			worse++
-		}
-	}
-	return least
-}
 
 func main() {
 	folder := flag.String("data", "", "a folder of stored problems")
+	clusters := flag.Int("clusters", 0, "the number of clustered problems to draw")
 	only := flag.String("only", "", "a pattern for the problems' names")
 	candidates := flag.String("candidates", "", "specs to compete, separated by spaces (default all)")
-	n, seed := flag.Int("n", 2000, "rows a side of the synthetic problems"), flag.Uint64("seed", 1, "seed of the synthetic problems")
+	sinkhorn := flag.Bool("sinkhorn", true, "let the expert search for Sinkhorn's best ε")
+	rows := flag.Int("n", 2000, "rows a side of the smooth problems")
+	seed := flag.Uint64("seed", 1, "seed of the drawn problems")
 	flag.Parse()
-	tasks := synthetic(*n, *seed)
-	if *folder != "" {
-		tasks = stored(*folder)
+
+	var tasks []task
+	switch {
+	case *folder != "":
+		tasks = storedTasks(*folder)
+	case *clusters > 0:
+		tasks, *sinkhorn = clusterTasks(*clusters, *seed), false
+	default:
+		tasks = smoothTasks(*rows, *seed)
 	}
-	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !Must(regexp.MatchString(*only, t.name)) })
-	fmt.Println("| Problem | Gaussian | Oracle Sinkhorn | Brenier | Ratio | Seconds | Selected |\n|---|---|---|---|---|---|---|")
-	logSum, worst := 0.0, 0.0
+	wanted := regexp.MustCompile(*only)
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !wanted.MatchString(t.name) })
+
+	fmt.Println("| Problem | No move | Shift | Gaussian | Quantile mapping | Oracle Sinkhorn | Brenier | Ratio | Seconds | Selected |")
+	fmt.Println("|---|---|---|---|---|---|---|---|---|---|")
+	var ratios []float64
 	for _, t := range tasks {
-		_, gaussian := t.onAllRows("gaussian:covariance=full")
-		oracle, start := t.oracle(), time.Now()
+		shift, gaussian, oracle := t.shift(), t.gaussian(), math.Inf(1)
+		if *sinkhorn {
+			oracle = t.oracleSinkhorn()
+		}
+		start := time.Now()
 		model, ours := t.fit(brenier.Options{Candidates: strings.Fields(*candidates)})
-		ratio, winner := ours/min(gaussian, oracle), model.Leaderboard.Candidates[0]
-		logSum, worst = logSum+math.Log(ratio), max(worst, ratio)
-		fmt.Printf("| %s | %.3g | %.3g | %.3g | %.2f | %.1f | %s |\n", t.name, gaussian, oracle, ours, ratio, time.Since(start).Seconds(), cmp.Or(winner.Note, winner.ID))
+		seconds := time.Since(start).Seconds()
+		ratio := ours / min(shift, gaussian, oracle)
+		ratios = append(ratios, ratio)
+		winner := model.Leaderboard.Candidates[0]
+		fmt.Printf("| %s | %.3g | %.3g | %.3g | %.3g | %.3g | %.3g | %.2f | %.1f | %s |\n",
+			t.name, t.noMove(), shift, gaussian, t.quantileMapping(), oracle, ours, ratio, seconds, cmp.Or(winner.Note, winner.ID))
 	}
-	fmt.Printf("\nL2-UVP in percent. The ratio's geometric mean is %.3f, and its greatest value %.2f.\n", math.Exp(logSum/float64(len(tasks))), worst)
+	// An exact map would make the geometric mean zero, whatever the other problems did.
+	const leastRatio = 0.1
+	for i := range ratios {
+		ratios[i] = max(ratios[i], leastRatio)
+	}
+	fmt.Printf("\nL2-UVP in percent. With ratios under %v counted as that, their geometric mean is %.3f. The greatest is %.2f.\n",
+		leastRatio, stat.GeometricMean(ratios, nil), slices.Max(ratios))
 }

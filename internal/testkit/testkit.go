@@ -131,3 +131,12 @@ func CheckGradient(t testing.TB, f potential.Potential, x sample.Matrix, step, t
 	}
 	Close(t, "the gradient against finite differences", slopes, ahead, tolerance)
 }
+
+// Column returns a copy of one column.
+func Column(m sample.Matrix, k int) []float64 {
+	values := make([]float64, m.Rows)
+	for i := range values {
+		values[i] = m.Row(i)[k]
+	}
+	return values
+}

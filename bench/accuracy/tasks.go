@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+
+	"brenier.example/brenier"
+	. "brenier.example/brenier/internal/testkit"
+	"brenier.example/brenier/problem"
+)
+
+// task is two samples, and fresh source points with their true images.
+type task struct {
+	name                         string
+	source, target, fresh, truth brenier.Matrix
+}
+
+func drawTask(name string, p *problem.Problem, rows int, rng *rand.Rand) task {
+	const freshRows = 4000
+	fresh := p.Source(freshRows, rng)
+	return task{name, p.Source(rows, rng), p.Target(rows, rng), fresh, p.Map(fresh)}
+}
+
+func storedTasks(folder string) (tasks []task) {
+	for _, path := range Must(filepath.Glob(filepath.Join(folder, "*", "source.npy"))) {
+		inside := filepath.Dir(path)
+		file := func(name string) brenier.Matrix { return Read(filepath.Join(inside, name+".npy")) }
+		tasks = append(tasks, task{filepath.Base(inside), file("source"), file("target"), file("eval_x"), file("eval_y")})
+	}
+	slices.SortFunc(tasks, func(a, b task) int { return cmp.Compare(a.source.Cols, b.source.Cols) })
+	return tasks
+}
+
+func smoothTasks(rows int, seed uint64) (tasks []task) {
+	for k, name := range problem.Names() {
+		for _, d := range []int{4, 8, 16} {
+			rng := rand.New(rand.NewPCG(seed, uint64(100*k+d)))
+			tasks = append(tasks, drawTask(fmt.Sprintf("%s d%d", name, d), Must(problem.New(name, d, rng)), rows, rng))
+		}
+	}
+	return tasks
+}
+
+// clusterTasks draws each kind of clustered problem in turn, with a random size, dimension, and number and spacing of clusters.
+func clusterTasks(draws int, seed uint64) (tasks []task) {
+	kinds := []struct {
+		name string
+		problem.Mixture
+	}{
+		{"unchanged", problem.Mixture{Change: problem.Unchanged}},
+		{"shifted", problem.Mixture{Change: problem.Shifted}},
+		{"reshaped", problem.Mixture{Change: problem.Reshaped}},
+		{"equal counts", problem.Mixture{Change: problem.Shifted, EqualCounts: true}},
+	}
+	for k := range draws {
+		rng := rand.New(rand.NewPCG(seed, uint64(k)))
+		kind := kinds[k%len(kinds)]
+		rows := 500 + rng.IntN(2000)
+		kind.Dim = 2 << rng.IntN(4)
+		kind.Clusters = 3 + rng.IntN(6)
+		kind.Separation = 3 + 9*rng.Float64()
+		if kind.Change == problem.Reshaped { // they must lie well apart for the true map to be known
+			kind.Separation = 8 + kind.Separation/2
+		}
+		name := fmt.Sprintf("%s n%d d%d k%d gap%.1f", kind.name, rows, kind.Dim, kind.Clusters, kind.Separation)
+		tasks = append(tasks, drawTask(name, kind.New(rng), rows, rng))
+	}
+	return tasks
+}
