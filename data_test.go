@@ -17,14 +17,6 @@ import (
 
 // These are the kinds of input on which users of other transport libraries have reported trouble.
 
-func column(m brenier.Matrix, k int) []float64 {
-	values := make([]float64, m.Rows)
-	for i := range values {
-		values[i] = m.Row(i)[k]
-	}
-	return values
-}
-
 func TestTinyEpsilonsEndFiniteOrMarked(t *testing.T) {
 	x, y := blobs()
 	board := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn:eps=1,0.1,0.01,1e-3,1e-4,1e-5,1e-20"}}).Leaderboard
@@ -133,7 +125,7 @@ func TestUnbalancedClustersCarryMassAcrossUnlessWeighted(t *testing.T) {
 	}
 	source, target := clusters(400), clusters(100)
 	crossing := func(model *brenier.Model) []float64 {
-		return []float64{float64(floats.Count(func(v float64) bool { return v > 15 }, column(apply(t, model, source.Points.Slice(0, 400)), 0))) / 400}
+		return []float64{float64(floats.Count(func(v float64) bool { return v > 15 }, apply(t, model, source.Points.Slice(0, 400)).Column(0))) / 400}
 	}
 	Close(t, "the share that crosses", crossing(fit(t, source.Points, target.Points, brenier.Options{})), []float64{0.75}, 0.05)
 	Close(t, "the share that crosses, with weights", crossing(Must(brenier.Fit(t.Context(), source, target, brenier.Options{}))), []float64{0}, 0.03)
@@ -151,7 +143,7 @@ func TestEveryColumnGetsTheTargetsSpread(t *testing.T) {
 	for _, options := range []brenier.Options{{}, {Standardize: true}, {Candidates: []string{"sinkhorn", "stack"}}} {
 		images := apply(t, fit(t, x, y, options), fresh)
 		for k := range images.Cols {
-			Close(t, "a column's spread over the target's", []float64{stat.StdDev(column(images, k), nil) / stat.StdDev(column(y, k), nil)}, []float64{1}, 0.15)
+			Close(t, "a column's spread over the target's", []float64{stat.StdDev(images.Column(k), nil) / stat.StdDev(y.Column(k), nil)}, []float64{1}, 0.15)
 		}
 	}
 }

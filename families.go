@@ -2,34 +2,51 @@ package brenier
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
+	"sync"
 
 	"brenier.example/brenier/family"
-	"brenier.example/brenier/gaussian"
-	"brenier.example/brenier/icnn"
-	"brenier.example/brenier/internal/contest"
-	"brenier.example/brenier/potential"
-	"brenier.example/brenier/sinkhorn"
-	"brenier.example/brenier/ssnb"
+	"brenier.example/brenier/family/gaussian"
+	"brenier.example/brenier/family/icnn"
+	"brenier.example/brenier/family/sinkhorn"
+	"brenier.example/brenier/family/ssnb"
+	"brenier.example/brenier/internal/selection/stack"
 )
 
-// families lists the built-in families, cheapest first, which is the order in which a budget is spent.
-var families = []family.Family{gaussian.Family{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{}, contest.Stack{}}
+// registry lists the families, cheapest first, which is the order in which a budget is spent.
+var registry = struct {
+	sync.Mutex
+	families []family.Family
+}{families: []family.Family{
+	gaussian.Family{}, gaussian.Shift{}, gaussian.Identity{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{},
+}}
 
-// restore rebuilds a saved potential.
-func restore(record potential.Record, dim int) (potential.Potential, error) {
-	inner := func(part potential.Record) (potential.Potential, error) { return restore(part, dim) }
-	switch record.Kind {
-	case "quadratic":
-		return potential.RestoreQuadratic(record, dim)
-	case "sum":
-		return potential.RestoreSum(record, inner)
-	case "reframed":
-		return potential.RestoreReframed(record, dim, inner)
+// reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.
+var reservedNames = []string{stack.Name, "custom", "quadratic", "sum", "reframed"}
+
+// familyName keeps names safe in specs and in file names.
+var familyName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
+// Register adds a family for the rest of the program. It then competes by default, can be named in [Options.Candidates],
+// and is stacked like the others. If it is a [family.Restorer], [Load] opens the models that hold its potentials.
+func Register(f family.Family) error {
+	registry.Lock()
+	defer registry.Unlock()
+	name := f.Name()
+	if !familyName.MatchString(name) {
+		return fmt.Errorf("a family's name must be a letter followed by letters, digits or underscores, not %q", name)
 	}
-	for _, f := range families {
-		if restorer, ok := f.(family.Restorer); ok && f.Name() == record.Kind {
-			return restorer.Restore(record, dim)
-		}
+	sameName := func(other family.Family) bool { return other.Name() == name }
+	if slices.Contains(reservedNames, name) || slices.ContainsFunc(registry.families, sameName) {
+		return fmt.Errorf("the name %q is taken; give the family another", name)
 	}
-	return nil, fmt.Errorf("it holds a potential of the unknown kind %q", record.Kind)
+	registry.families = append(registry.families, f)
+	return nil
+}
+
+func families() []family.Family {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.Clone(registry.families)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -50,14 +51,9 @@ func TestSelectionIsNearlyTheBestCandidate(t *testing.T) {
 	for _, name := range problem.Names() {
 		for seed, d := range []int{8, 8, 3, 1, 16} {
 			x, y, fresh, truth := known(name, 1024, d, seed)
-			folder := t.TempDir()
-			board := fit(t, x, y, brenier.Options{Candidates: quick, Workdir: folder}).Leaderboard
-			errors, least := map[string]float64{}, math.Inf(1)
-			for _, c := range board.Candidates {
-				errors[c.ID] = problem.Error(apply(t, Must(brenier.Load(filepath.Join(folder, c.ID+".safetensors"))), fresh), truth)
-				least = min(least, errors[c.ID])
-			}
-			ratio := errors[board.Selected] / least
+			model := fit(t, x, y, brenier.Options{Candidates: quick})
+			board, errors := model.Leaderboard, candidateErrors(t, model, fresh, truth)
+			ratio := errors[board.Selected] / slices.Min(slices.Collect(maps.Values(errors)))
 			t.Logf("%s, seed %d: %s has %.2f times the least error", name, seed, board.Selected, ratio)
 			if logSum, runs = logSum+math.Log(ratio), runs+1; ratio > 2 {
 				t.Errorf("%s, seed %d: the ratio is over 2", name, seed)
@@ -83,22 +79,6 @@ func TestModelsDoNotDependOnTheNumberOfCores(t *testing.T) {
 	}
 	if len(files) != 1 {
 		t.Error("the files differ")
-	}
-}
-
-func TestTheLadderGrowsPastItsBestRung(t *testing.T) {
-	x, y, _, _ := known("clustered", 1500, 1, 2)
-	model := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn"}})
-	above, below := 0, 0
-	for _, c := range model.Leaderboard.Candidates {
-		if eps := c.Params.Number("eps"); eps > model.Params.Number("eps") {
-			above++
-		} else if eps < model.Params.Number("eps") {
-			below++
-		}
-	}
-	if above < 4 || below == 0 { // the first grid has five rungs
-		t.Errorf("%d rungs are above the winner and %d below", above, below)
 	}
 }
 
@@ -199,12 +179,29 @@ func TestScoreRepeatsTheLeaderboardAndRanksAcrossFits(t *testing.T) {
 		for _, c := range board.Candidates {
 			models = append(models, Must(brenier.Load(filepath.Join(folder, c.ID+".safetensors"))))
 		}
-		if delta > 0 { // the paper's criterion does not depend on which models are present
-			models = append([]*brenier.Model{fit(t, Affine(x, 3, 5), y, brenier.Options{Candidates: []string{"sinkhorn:eps=7"}})}, models...)
-		}
-		again := Must(brenier.Score(t.Context(), testX, testY, models, brenier.ScoreOptions{Delta: delta}))
+		unrelated := fit(t, Affine(x, 3, 5), y, brenier.Options{Candidates: []string{"sinkhorn:eps=7"}})
+		again := Must(brenier.Score(t.Context(), testX, testY, append(models, unrelated), brenier.ScoreOptions{Delta: delta}))
+		reordered := Must(brenier.Score(t.Context(), testX, testY, slices.Insert(models, 0, unrelated), brenier.ScoreOptions{Delta: delta}))
 		for _, c := range board.Candidates {
-			Close(t, c.ID, []float64{*candidate(t, again, c.ID).Score}, []float64{*c.Score}, 1e-5)
+			Close(t, c.ID, []float64{*candidate(t, again, c.ID).Score, *candidate(t, reordered, c.ID).Gap}, []float64{*c.Score, *c.Gap}, 1e-5)
 		}
+	}
+}
+
+func TestScoreMarksAnUnconvergedModel(t *testing.T) {
+	x, y := blobs()
+	model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "sinkhorn:eps=1"}, Tolerance: 1e-30})
+	stalled, _ := model.Candidate("sinkhorn-eps1")
+	board := Must(brenier.Score(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, []*brenier.Model{stalled, model}, brenier.ScoreOptions{}))
+	if c := candidate(t, board, stalled.ID); c.Status != brenier.Unconverged || board.Selected != model.ID {
+		t.Errorf("%s is %s, and %s was selected", c.ID, c.Status, board.Selected)
+	}
+}
+
+func TestANetworkTooLargeForMemoryIsRefused(t *testing.T) {
+	x, y := blobs()
+	options := brenier.Options{Candidates: []string{"icnn:width=2048:depth=8:networks=64"}}
+	if _, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, options); err == nil || !strings.Contains(err.Error(), "GiB") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -47,3 +47,14 @@ func candidate(t testing.TB, board *brenier.Leaderboard, id string) brenier.Cand
 	t.Fatalf("%s is not among %+v", id, board.Candidates)
 	return brenier.Candidate{}
 }
+
+// candidateErrors returns the true error of each scored candidate.
+func candidateErrors(t testing.TB, model *brenier.Model, fresh, truth brenier.Matrix) map[string]float64 {
+	errors := map[string]float64{}
+	for _, c := range model.Leaderboard.Candidates {
+		if fitted, scored := model.Candidate(c.ID); scored {
+			errors[c.ID] = problem.Error(apply(t, fitted, fresh), truth)
+		}
+	}
+	return errors
+}

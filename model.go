@@ -2,12 +2,8 @@ package brenier
 
 import (
 	"context"
-	"fmt"
-	"math"
 
-	"brenier.example/brenier/family"
-	"brenier.example/brenier/internal/parallel"
-	"brenier.example/brenier/internal/prepare"
+	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/potential"
 )
 
@@ -15,47 +11,43 @@ import (
 type Model struct {
 	Description
 
-	frame    *prepare.Frame
-	gaussian *potential.Quadratic
-	f        potential.Potential // in working coordinates
+	mapping    *transport.Map
+	candidates map[string]transport.Model
 }
 
-// Description is what a model says about itself.
-type Description struct {
-	// ID, Family and Params identify the candidate.
-	ID     string        `json:"id"`
-	Family string        `json:"family"`
-	Params family.Params `json:"params"`
-	// Columns names the coordinates, or is nil.
-	Columns []string `json:"columns,omitempty"`
-	// Leaderboard is the ranking that chose the model. It is nil for a candidate from a work directory.
-	Leaderboard *Leaderboard `json:"leaderboard,omitempty"`
+func newModel(m transport.Model) *Model { return &Model{Description: m.Description, mapping: m.Map} }
 
-	// Fingerprint, in a work directory, identifies the rows and settings that a candidate was fitted with.
-	// Unconverged and Note are its fit's remarks.
-	Fingerprint string `json:"fingerprint,omitempty"`
-	Unconverged string `json:"unconverged,omitempty"`
-	Note        string `json:"note,omitempty"`
+func (m *Model) whole() transport.Model {
+	return transport.Model{Map: m.mapping, Description: m.Description}
 }
 
 // Dim returns the number of columns that the map takes and gives.
-func (m *Model) Dim() int { return len(m.frame.Source.Centre) }
+func (m *Model) Dim() int { return m.mapping.Dim() }
 
 // Standardized reports whether the map was fitted with [Options.Standardize].
-func (m *Model) Standardized() bool { return m.frame.Scales != nil }
+func (m *Model) Standardized() bool { return m.mapping.Frame.Scales != nil }
 
 // Components returns the number of principal components that the map was fitted on, or zero for all columns.
-func (m *Model) Components() int { return m.frame.Basis.Rows }
+func (m *Model) Components() int { return m.mapping.Frame.Basis.Rows }
 
 // Align checks a sample, and puts its columns in the model's order if both have names.
-func (m *Model) Align(s Sample) (Sample, error) { return s.check("the sample", m.Dim(), m.Columns) }
+func (m *Model) Align(s Sample) (Sample, error) { return s.Checked("the sample", m.Dim(), m.Columns) }
+
+// Candidate returns a scored candidate of the leaderboard, exactly as it was fitted on the first fold's training rows.
+// Only the model that [Fit] returns has them: they are not saved with it.
+func (m *Model) Candidate(id string) (candidate *Model, found bool) {
+	fitted, found := m.candidates[id]
+	if !found {
+		return nil, false
+	}
+	return newModel(fitted), true
+}
 
 // WithPotential returns a copy of the model whose map is the gradient of f, which is in the data's coordinates, as in [Custom].
 // With it a program can store the rest of a model whose winner is code.
 func (m *Model) WithPotential(f potential.Potential) *Model {
-	other := *m
-	other.f = (&arena{frame: m.frame}).adopt(f, m.frame.Raw(), m.frame.Raw())
-	return &other
+	frame := m.mapping.Frame
+	return &Model{Description: m.Description, mapping: &transport.Map{Frame: frame, Potential: frame.Adopt(f), Gaussian: m.mapping.Gaussian}}
 }
 
 // Transported is a set of points after a map.
@@ -69,41 +61,14 @@ type Transported struct {
 
 // Apply transports source points. A row's image does not depend on the other rows.
 func (m *Model) Apply(ctx context.Context, points Matrix) (Transported, error) {
-	return m.transport(&m.frame.Source, &m.frame.Target, points, func(x Matrix) (Matrix, []int, error) {
-		_, images, err := potential.Evaluate(ctx, potential.Fast(m.f), x)
-		return images, nil, err
-	})
+	moved, err := m.mapping.Apply(ctx, points)
+	return Transported(moved), err
 }
 
 // Invert transports target points back to the source.
 func (m *Model) Invert(ctx context.Context, points Matrix) (Transported, error) {
-	return m.transport(&m.frame.Target, &m.frame.Source, points, func(y Matrix) (Matrix, []int, error) { return m.preimages(ctx, y) })
-}
-
-func (m *Model) transport(from, to *prepare.Side, points Matrix, move func(Matrix) (Matrix, []int, error)) (Transported, error) {
-	if points.Rows == 0 {
-		return Transported{Points: Matrix{Cols: m.Dim()}}, nil
-	}
-	if _, err := (Sample{Points: points}).check("the input", m.Dim(), nil); err != nil {
-		return Transported{}, err
-	}
-	images, regularised, err := move(m.frame.Enter(from, points))
-	if err != nil {
-		return Transported{}, err
-	}
-	out := Transported{Points: m.frame.Leave(from, to, points, images), Regularised: regularised}
-	unusable := -1
-	parallel.For(2, func(check int) {
-		if check == 0 {
-			out.Extrapolated = from.Outside(points)
-		} else {
-			unusable = firstBeyond(out.Points.Data, math.MaxFloat64)
-		}
-	})
-	if unusable >= 0 {
-		return Transported{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", unusable/points.Cols+1)
-	}
-	return out, nil
+	moved, err := m.mapping.Invert(ctx, points)
+	return Transported(moved), err
 }
 
 // Interpolate returns the points a fraction t of the way along the straight lines from points to their images.

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"brenier.example/brenier"
-	"brenier.example/brenier/internal/linalg"
-	"brenier.example/brenier/internal/modelfile"
+	"brenier.example/brenier/internal/file/modelfile"
+	"brenier.example/brenier/internal/numeric/linalg"
 	. "brenier.example/brenier/internal/testkit"
 )
 

@@ -6,7 +6,10 @@ import (
 	"math"
 	"time"
 
-	"brenier.example/brenier/internal/contest"
+	"brenier.example/brenier/internal/selection"
+	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/potential"
 )
 
@@ -65,8 +68,6 @@ func PaperOptions() Options {
 	}}
 }
 
-const maxFolds = 100
-
 func checkDelta(delta float64) error {
 	if !(delta >= 0) || math.IsInf(delta, 0) {
 		return fmt.Errorf("delta must be a positive number, not %v", delta)
@@ -82,8 +83,8 @@ func (o *Options) check(dim int) error {
 		return errors.New("the budget must be positive")
 	case o.Curvature != nil && !(o.Curvature.Least > 0 && o.Curvature.Least <= o.Curvature.Greatest && o.Curvature.Greatest <= MaxMagnitude):
 		return errors.New("the bound needs curvatures with 0 < γ ≤ M")
-	case o.Folds < 0 || o.Folds > maxFolds:
-		return fmt.Errorf("the number of folds must be from 1 to %d, not %d", maxFolds, o.Folds)
+	case o.Folds < 0 || o.Folds > split.MostParts:
+		return fmt.Errorf("the number of folds must be from 1 to %d, not %d", split.MostParts, o.Folds)
 	case o.PCA < 0 || o.PCA > dim:
 		return fmt.Errorf("the number of principal components must be from 1 to the %d columns, not %d", dim, o.PCA)
 	case (o.TestSource == nil) != (o.TestTarget == nil):
@@ -101,25 +102,31 @@ func (o *Options) check(dim int) error {
 	return checkDelta(o.Delta)
 }
 
-func (o *Options) specs() ([]contest.Spec, error) {
-	texts := o.Candidates
-	if len(texts) == 0 {
-		for _, f := range families {
-			texts = append(texts, f.Name())
-		}
+// request checks the arguments of a fit, and starts its clock.
+func (o *Options) request(source, target Sample) (selection.Request, error) {
+	r := selection.Request{
+		Families:   families(),
+		Candidates: o.Candidates,
+		Prepare:    prepare.Settings{KeepOutliers: o.KeepOutliers, Standardize: o.Standardize, Components: o.PCA, Seed: o.Seed},
+		Split:      split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
+		Curvature:  o.Curvature,
+		Budget:     policy.Budget{Start: time.Now(), Length: o.Budget},
+		Workdir:    o.Workdir,
+		Progress:   o.Progress,
 	}
-	specs := make([]contest.Spec, len(texts))
-	for i, text := range texts {
-		var err error
-		if specs[i], err = contest.ParseSpec(text, families); err != nil {
-			return nil, err
-		}
+	if r.Progress == nil {
+		r.Progress = func(string, int, int) {}
 	}
-	return specs, nil
-}
-
-func (o *Options) progress(stage string, done, total int) {
-	if o.Progress != nil {
-		o.Progress(stage, done, total)
+	for _, c := range o.Custom {
+		r.Custom = append(r.Custom, selection.Custom(c))
 	}
+	inputs := []Sample{source, target}
+	if o.TestSource != nil && o.TestTarget != nil {
+		inputs = append(inputs, *o.TestSource, *o.TestTarget)
+	}
+	var err error
+	if r.Inputs, err = prepare.Check(inputs, 0, nil); err != nil {
+		return r, err
+	}
+	return r, o.check(r.Inputs[0].Points.Cols)
 }

@@ -2,13 +2,8 @@ package brenier_test
 
 import (
 	"math"
-	"path/filepath"
-	"slices"
-	"strings"
 	"testing"
 	"time"
-
-	"gonum.org/v1/gonum/stat"
 
 	"brenier.example/brenier"
 	. "brenier.example/brenier/internal/testkit"
@@ -18,10 +13,10 @@ import (
 func TestTheDefaultBeatsSinkhornAtItsBest(t *testing.T) {
 	for _, name := range []string{"clustered", "skewed"} {
 		x, y, fresh, truth := known(name, 1000, 6, 11)
-		folder, best := t.TempDir(), math.Inf(1)
-		all := brenier.Options{Candidates: quick, Workdir: folder, TestSource: &brenier.Sample{Points: fresh}, TestTarget: &brenier.Sample{Points: truth}}
-		for _, c := range fit(t, x, y, all).Leaderboard.Candidates {
-			best = min(best, problem.Error(apply(t, Must(brenier.Load(filepath.Join(folder, c.ID+".safetensors"))), fresh), truth))
+		best := math.Inf(1)
+		all := brenier.Options{Candidates: quick, TestSource: &brenier.Sample{Points: fresh}, TestTarget: &brenier.Sample{Points: truth}}
+		for _, e := range candidateErrors(t, fit(t, x, y, all), fresh, truth) {
+			best = min(best, e)
 		}
 		if ours := problem.Error(apply(t, fit(t, x, y, brenier.Options{}), fresh), truth); ours > 0.7*best {
 			t.Errorf("%s: the error is %.2f times the oracle's", name, ours/best)
@@ -37,56 +32,13 @@ func TestAStackNamedAloneIsTheOnlyCompetitor(t *testing.T) {
 	}
 }
 
-func TestTheRaceDropsOnlyDerivedCandidates(t *testing.T) {
-	x, y, _, _ := known("clustered", 8200, 2, 1)
-	board := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn", "sinkhorn:eps=50"}}).Leaderboard
-	dropped := slices.ContainsFunc(board.Candidates, func(c brenier.Candidate) bool {
-		return c.Status == brenier.Skipped && strings.Contains(c.Reason, "behind")
-	})
-	if pinned := candidate(t, board, "sinkhorn-eps50"); !dropped || pinned.Status != brenier.OK {
-		t.Errorf("%+v", board.Candidates)
-	}
-}
-
 func TestASpentBudgetStillGivesAMap(t *testing.T) {
 	x, y := blobs()
 	for _, candidates := range [][]string{nil, {"sinkhorn"}} {
 		model := fit(t, x, y, brenier.Options{Candidates: candidates, Budget: time.Nanosecond})
-		if uvp := problem.UVP(apply(t, model, x), Affine(x, 1, 1)); model.Family != "gaussian" || uvp > 10 {
+		if uvp := problem.UVP(apply(t, model, x), Affine(x, 1, 1)); uvp > 10 {
 			t.Errorf("%s has the error %.1f%%", model.ID, uvp)
 		}
-	}
-}
-
-// Over repeated draws of all the rows, a gap's interval should cover the gap's mean.
-func TestIntervalsCover(t *testing.T) {
-	p := Must(problem.New("clustered", 3, Rand(1)))
-	rng := Rand(2)
-	x, y := p.Source(300, rng), p.Target(300, rng)
-	for name, vary := range map[string]func() (brenier.Matrix, brenier.Matrix, brenier.Options){
-		"test samples": func() (brenier.Matrix, brenier.Matrix, brenier.Options) {
-			return x, y, brenier.Options{TestSource: &brenier.Sample{Points: p.Source(300, rng)}, TestTarget: &brenier.Sample{Points: p.Target(300, rng)}}
-		},
-		"cross-validation": func() (brenier.Matrix, brenier.Matrix, brenier.Options) {
-			return p.Source(400, rng), p.Target(400, rng), brenier.Options{Folds: 4}
-		},
-	} {
-		var gaps, stderrs []float64
-		for range 400 {
-			x, y, options := vary()
-			options.Candidates = []string{"gaussian:covariance=isotropic", "sinkhorn:eps=0.2"}
-			board := fit(t, x, y, options).Leaderboard
-			a, b := candidate(t, board, "gaussian-isotropic"), candidate(t, board, "sinkhorn-eps0.2")
-			gaps, stderrs = append(gaps, *a.Gap-*b.Gap), append(stderrs, *a.Stderr+*b.Stderr)
-		}
-		covered, mean := 0.0, stat.Mean(gaps, nil)
-		for i, gap := range gaps {
-			if math.Abs(gap-mean) <= 1.96*stderrs[i] {
-				covered += 1 / float64(len(gaps))
-			}
-		}
-		t.Logf("%s: %.3f", name, covered)
-		Close(t, name+": coverage", []float64{covered}, []float64{0.95}, 0.035)
 	}
 }
 

@@ -5,17 +5,32 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"brenier.example/brenier/internal/parallel"
-	"brenier.example/brenier/internal/spatial"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/internal/numeric/spatial"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
 
+// Partition is a pair of samples cut into parts.
+type Partition interface {
+	// Parts returns their number, which is at least 2.
+	Parts() int
+	// HoldOut returns the rows outside part k, and the rows in it.
+	HoldOut(k int) (train, test sample.Pair)
+}
+
+// Splitter cuts a pair into at most the given number of parts. It keeps groups whole, and minds weights and labels.
+type Splitter func(pair sample.Pair, parts int, rng *rand.Rand) (Partition, error)
+
 // Data is a training problem. Both samples are about centred, and their columns have a mean variance of about 1.
 type Data struct {
-	Source, Target sample.Set
+	sample.Pair
+	// Split serves a family that holds rows out, as for early stopping.
+	Split Splitter
 	// SourceUnit and TargetUnit are what one unit here is in the user's data, in which settings are stated.
 	SourceUnit, TargetUnit float64
+	// Offset is the target's origin here less the source's, in the user's units.
+	Offset []float64
 	// Gaussian is the optimal map between the samples' Gaussian approximations.
 	Gaussian *potential.Quadratic
 	// Tolerance is the L1 error allowed in a coupling's marginals. Zero leaves it to the family.
@@ -36,9 +51,9 @@ type Data struct {
 func (d *Data) Rows() int { return max(d.Source.Rows, d.Target.Rows) }
 
 // Like returns a problem with the same settings on other samples.
-func (d *Data) Like(source, target sample.Set) *Data {
+func (d *Data) Like(pair sample.Pair) *Data {
 	return &Data{
-		Source: source, Target: target, SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit,
+		Pair: pair, Split: d.Split, SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit, Offset: d.Offset,
 		Gaussian: d.Gaussian, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final,
 	}
 }
@@ -58,20 +73,20 @@ func (d *Data) thin(most int) *Data {
 	const mostColumns, mostGrain = 4, 0.05
 
 	if d.Source.Cols <= mostColumns {
-		sides, lost := [2]sample.Set{d.Source, d.Target}, [2]float64{}
+		sides, lost := d.Sides(), [2]float64{}
 		parallel.For(2, func(k int) {
 			if sides[k].Rows > most {
 				sides[k], lost[k] = spatial.Condense(sides[k], most)
 			}
 		})
 		if grain := lost[0] + lost[1]; grain <= mostGrain {
-			thin := d.Like(sides[0], sides[1])
+			thin := d.Like(sample.Pair{Source: sides[0], Target: sides[1]})
 			thin.Grain, thin.Note = d.Grain+grain, fmt.Sprintf("fitted on all rows, merged into %d points a side", most)
 			return thin
 		}
 	}
 	rng := rand.New(rand.NewPCG(d.Seed, uint64(most)))
-	thin := d.Like(d.Source.Thin(most, rng), d.Target.Thin(most, rng))
+	thin := d.Like(d.Pair.Thin(most, rng))
 	thin.Note = fmt.Sprintf("fitted on a subsample of %d points a side", most)
 	return thin
 }

@@ -40,6 +40,31 @@ type Limited interface {
 	Unsuited(data *Data) string
 }
 
+// Checked is a family that can tell, before any work, that a candidate cannot be fitted. The whole run is then refused.
+type Checked interface {
+	// Check returns the reason, or nil.
+	Check(params Params, data *Data) error
+}
+
+// Traits are what the selection needs to know about a family. The zero value suits most.
+type Traits struct {
+	// Instant marks a fit in closed form. It is never dropped in a race, and finishes whatever the budget.
+	Instant bool
+	// GridAdvice says which combinations of settings make sense, for a user whose grid has none.
+	GridAdvice string
+}
+
+// Distinctive is a family whose traits are not the zero value.
+type Distinctive interface{ Traits() Traits }
+
+// TraitsOf returns a family's traits.
+func TraitsOf(f Family) Traits {
+	if distinctive, ok := f.(Distinctive); ok {
+		return distinctive.Traits()
+	}
+	return Traits{}
+}
+
 // Result is a fitted candidate.
 type Result struct {
 	Potential potential.Potential

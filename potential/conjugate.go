@@ -5,7 +5,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"brenier.example/brenier/internal/parallel"
+	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/sample"
 )
 

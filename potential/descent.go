@@ -6,9 +6,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/kernel"
-	"brenier.example/brenier/internal/lbfgs"
-	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/lbfgs"
+	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/sample"
 )
 

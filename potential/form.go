@@ -5,8 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/kernel"
-	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/sample"
 )
 
@@ -71,6 +71,20 @@ func (a *Form) Apply(dst, x sample.Matrix) {
 		lifted.Release()
 	}
 }
+
+// MeanSquare returns the weighted mean of v·Av over the points v of a sample.
+func (a *Form) MeanSquare(s sample.Set) float64 {
+	products := sample.NewMatrix(s.Rows, s.Cols)
+	a.Apply(products, s.Matrix)
+	mean := 0.0
+	for i, w := range s.Weights {
+		mean += w * floats.Dot(s.Row(i), products.Row(i))
+	}
+	return mean
+}
+
+// Scalar returns the multiple of the identity that the form is, if it is one.
+func (a *Form) Scalar() (scale float64, ok bool) { return a.rest, a.core.Rows == 0 }
 
 // Matrix returns the form as a dense matrix of the given dimension, which must not be modified.
 func (a *Form) Matrix(dim int) sample.Matrix {

@@ -5,7 +5,7 @@ package potential
 import (
 	"context"
 
-	"brenier.example/brenier/internal/parallel"
+	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/sample"
 )
 

@@ -7,11 +7,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/family/sinkhorn"
+	"brenier.example/brenier/internal/numeric/linalg"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
-	"brenier.example/brenier/sinkhorn"
 )
 
 // cosh is Σ cosh(xₖ): 1-strongly convex, with no Hessian, and with the conjugate Σ y·asinh y − √(1+y²).
@@ -35,7 +35,7 @@ func TestCertificateBracketsTheConjugateAtEveryStep(t *testing.T) {
 		d := 1 + seed*3
 		y := Affine(Normal(Rand(seed), 60, d), 2, 0)
 		for _, steps := range []int{1, 2, 4, 0} {
-			solver := potential.Solver{Guide: Identity(d, 2), Floor: potential.ScalarForm(1), MaxSteps: steps, Gap: 1e-12}
+			solver := potential.Solver{Guide: Scaling(d, 2), Floor: potential.ScalarForm(1), MaxSteps: steps, Gap: 1e-12}
 			c := Must(solver.Solve(t.Context(), cosh{d, 1}, y, sample.Matrix{}))
 			for i := range y.Rows {
 				exact := 0.0
@@ -52,10 +52,10 @@ func TestCertificateBracketsTheConjugateAtEveryStep(t *testing.T) {
 
 func TestHardEntropicConjugatesFinishAndIgnoreTheirBatch(t *testing.T) {
 	for _, d := range []int{1, 3, 20, 40} {
-		rng, ridge := Rand(d), Identity(d, 0.01)
+		rng, ridge := Rand(d), Scaling(d, 0.01)
 		entropic := sinkhorn.New(0.02, Normal(rng, 200, d), Normal(rng, 1, 200).Data)
 		f := potential.Sum(potential.Term{Weight: 1, Potential: entropic}, potential.Term{Weight: 1, Potential: ridge})
-		y, solver := Normal(rng, 100, d), potential.Solver{Guide: Identity(d, 1), Floor: ridge.A}
+		y, solver := Normal(rng, 100, d), potential.Solver{Guide: Scaling(d, 1), Floor: ridge.A}
 		all := Must(solver.Solve(t.Context(), f, y, sample.Matrix{}))
 		if worst := floats.Max(all.Gap); worst > potential.DefaultGap {
 			t.Errorf("d=%d: a gap of %g is left", d, worst)

@@ -3,7 +3,7 @@ package potential
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/kernel"
+	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/sample"
 )
 
@@ -98,4 +98,27 @@ func RestoreSum(record Record, restore func(Record) (Potential, error)) (Potenti
 		terms[k] = Term{weights[k], f}
 	}
 	return Sum(terms...), nil
+}
+
+// Mix is [Sum] for weights that add up to 1, in its simplest form: a lone term itself, and one quadratic for isotropic ones.
+// The result may differ from the sum by a constant.
+func Mix(terms ...Term) Potential {
+	if len(terms) == 1 {
+		return terms[0].Potential
+	}
+	slope, origin, image := 0.0, make([]float64, terms[0].Dim()), make([]float64, terms[0].Dim())
+	for _, t := range terms {
+		q, quadratic := t.Potential.(*Quadratic)
+		if !quadratic {
+			return Sum(terms...)
+		}
+		scale, isotropic := q.A.Scalar()
+		if !isotropic {
+			return Sum(terms...)
+		}
+		slope += t.Weight * scale
+		floats.AddScaled(image, t.Weight, q.To)
+		floats.AddScaled(image, -t.Weight*scale, q.From)
+	}
+	return &Quadratic{A: ScalarForm(slope), From: origin, To: image}
 }

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"brenier.example/brenier/internal/linalg"
+	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/sample"
 )
 

@@ -14,7 +14,7 @@ class GoBuild(BuildHookInterface):  # type: ignore[type-arg, unused-ignore]
         go = shutil.which("go")
         if go is None:
             raise RuntimeError("building Brenier from source needs Go 1.26 or later on the PATH: see https://go.dev/dl")
-        linking = f"-ldflags=-s -X brenier.example/brenier/internal/cli.release={self.metadata.version}"
+        linking = f"-ldflags=-s -X brenier.example/brenier/cmd/brenier/internal/cli.release={self.metadata.version}"
         command = [go, "build", "-trimpath", "-buildvcs=false", linking, "-o", "python/brenier/bin/", "./cmd/brenier"]
         subprocess.run(command, cwd=self.root, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
         build_data["artifacts"].append("python/brenier/bin/*")

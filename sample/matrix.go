@@ -31,8 +31,22 @@ func FromRows(rows [][]float64) (Matrix, error) {
 	return Matrix{len(rows), len(rows[0]), slices.Concat(rows...)}, nil
 }
 
+// Concat returns the rows of a and then those of b.
+func Concat(a, b Matrix) Matrix {
+	return Matrix{a.Rows + b.Rows, a.Cols, slices.Concat(a.Data, b.Data)}
+}
+
 // Row returns point i, sharing storage.
 func (m Matrix) Row(i int) []float64 { return m.Data[i*m.Cols : (i+1)*m.Cols : (i+1)*m.Cols] }
+
+// Column returns a copy of coordinate k of every point.
+func (m Matrix) Column(k int) []float64 {
+	values := make([]float64, m.Rows)
+	for i := range values {
+		values[i] = m.Data[i*m.Cols+k]
+	}
+	return values
+}
 
 // Slice returns rows lo to hi, sharing storage.
 func (m Matrix) Slice(lo, hi int) Matrix {

@@ -13,6 +13,10 @@ type Set struct {
 	Weights []float64
 	// Draws says how many independent observations each point stands for. Nil means one each.
 	Draws []float64
+	// Groups numbers each point's group, such as its donor, from 0. Points of one group are not independent. Nil means that all are.
+	Groups []int32
+	// Labels numbers each point's kind, such as its cluster, from 0, or is nil. A kind has the same share of both samples of a [Pair].
+	Labels []int32
 }
 
 // Uniform gives every point the same weight.
@@ -24,15 +28,49 @@ func Uniform(points Matrix) Set {
 
 // Subset returns a copy of the given rows, with their weights scaled to sum to 1.
 func (s Set) Subset(rows []int) Set {
-	out := Set{Matrix: s.Take(rows), Weights: make([]float64, len(rows))}
-	for k, i := range rows {
-		out.Weights[k] = s.Weights[i]
-		if s.Draws != nil {
-			out.Draws = append(out.Draws, s.Draws[i])
-		}
+	out := Set{
+		Matrix:  s.Take(rows),
+		Weights: Pick(s.Weights, rows),
+		Draws:   Pick(s.Draws, rows),
+		Groups:  Pick(s.Groups, rows),
+		Labels:  Pick(s.Labels, rows),
 	}
 	floats.Scale(1/floats.Sum(out.Weights), out.Weights)
 	return out
+}
+
+// Pick returns the values at the given places, or nil if values is nil.
+func Pick[T any](values []T, places []int) []T {
+	if values == nil {
+		return nil
+	}
+	picked := make([]T, len(places))
+	for k, i := range places {
+		picked[k] = values[i]
+	}
+	return picked
+}
+
+// Join returns the points of several samples as one, in which each sample has its share of the mass.
+// They must all have draws, groups and labels, or all lack them.
+func Join(sets []Set, shares []float64) Set {
+	joined := Set{Matrix: Matrix{Cols: sets[0].Cols}}
+	for k, s := range sets {
+		joined.Rows += s.Rows
+		joined.Data = append(joined.Data, s.Data...)
+		joined.Weights = append(joined.Weights, floats.ScaleTo(make([]float64, s.Rows), shares[k], s.Weights)...)
+		joined.Draws = append(joined.Draws, s.Draws...)
+		joined.Groups = append(joined.Groups, s.Groups...)
+		joined.Labels = append(joined.Labels, s.Labels...)
+	}
+	floats.Scale(1/floats.Sum(joined.Weights), joined.Weights)
+	return joined
+}
+
+// At returns the sample with other points, such as their images, in place of its own.
+func (s Set) At(points Matrix) Set {
+	s.Matrix = points
+	return s
 }
 
 // Thin returns a random sample of at most n distinct points whose expectation is s, or s itself if it is that small.
@@ -93,19 +131,19 @@ func (s Set) Variances(mean []float64) []float64 {
 	return variances
 }
 
-// Noise returns the share of point i in the variance of a weighted mean: its squared weight over its draws.
-func (s Set) Noise(i int) float64 {
+// DrawsAt returns the number of independent observations that point i stands for.
+func (s Set) DrawsAt(i int) float64 {
 	if s.Draws == nil {
-		return s.Weights[i] * s.Weights[i]
+		return 1
 	}
-	return s.Weights[i] * s.Weights[i] / s.Draws[i]
+	return s.Draws[i]
 }
 
 // EffectiveSize returns the number of equally weighted draws that would be as informative (Kish's formula).
 func (s Set) EffectiveSize() float64 {
 	total := 0.0
-	for i := range s.Weights {
-		total += s.Noise(i)
+	for i, w := range s.Weights {
+		total += w * w / s.DrawsAt(i)
 	}
 	return 1 / total
 }

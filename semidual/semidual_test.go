@@ -40,7 +40,7 @@ func midpoints(n int, lo float64) sample.Matrix {
 
 // measure returns J and the error e of a γ-strongly convex f, where the optimal map takes x to y.
 func measure(t *testing.T, f potential.Potential, gamma float64, x, y sample.Matrix) (score Score, e float64) {
-	c := Criterion{Source: sample.Uniform(x), Target: sample.Uniform(y), Gaussian: Identity(x.Cols, 1), Gap: 1e-12}
+	c := Criterion{Pair: sample.Pair{Source: sample.Uniform(x), Target: sample.Uniform(y)}, Gaussian: Scaling(x.Cols, 1), Gap: 1e-12}
 	_, images := Eval(f, x)
 	return Must(c.ScoreAsIs(t.Context(), f, gamma, sample.Matrix{})), problem.Error(images, y)
 }
@@ -49,9 +49,9 @@ func TestTheRatioOfCurvaturesIsSharp(t *testing.T) {
 	EachPath(t, func(t *testing.T) {
 		const m, gamma, n = 3.0, 0.5, 2000
 		alpha := gamma / 2 * (math.Sqrt(1+4*(m-gamma)/(3*gamma)) - 1)
-		h := Identity(1, gamma)
+		h := Scaling(1, gamma)
 		h.To[0] = alpha
-		jg, eg := measure(t, Identity(1, m), gamma, midpoints(n, 0), sample.NewMatrix(n, 1))
+		jg, eg := measure(t, Scaling(1, m), gamma, midpoints(n, 0), sample.NewMatrix(n, 1))
 		jh, eh := measure(t, h, gamma, midpoints(n, 0), sample.NewMatrix(n, 1))
 		Close(t, "J(g), J(h), e(g), e(h)", []float64{jg.J, jh.J, eg, eh}, []float64{m / 6, m / 6, m * m / 3, m * gamma / 3}, 1e-6)
 	})
@@ -113,9 +113,26 @@ func TestPairedVarianceMatchesRepeatedDraws(t *testing.T) {
 	var gaps, variances []float64
 	for seed := range 1500 {
 		rng := Rand(seed)
-		c := Criterion{Source: Weighted(rng, Normal(rng, 60, 2)), Target: Weighted(rng, Normal(rng, 40, 2)), Gaussian: Identity(2, 1)}
-		a, b := Must(c.Score(t.Context(), Identity(2, 1.3), sample.Matrix{})), Must(c.Score(t.Context(), Identity(2, 1.1), sample.Matrix{}))
-		gaps, variances = append(gaps, a.J-b.J), append(variances, c.Variance(a, b))
+		c := Criterion{Pair: sample.Pair{Source: Weighted(rng, Normal(rng, 60, 2)), Target: Weighted(rng, Normal(rng, 40, 2))}, Gaussian: Scaling(2, 1)}
+		a, b := Must(c.Score(t.Context(), Scaling(2, 1.3), sample.Matrix{})), Must(c.Score(t.Context(), Scaling(2, 1.1), sample.Matrix{}))
+		gaps, variances = append(gaps, a.J-b.J), append(variances, math.Pow(Difference(c.Pair, a, b).Stderr, 2))
 	}
 	Close(t, "the ratio of stated to actual variance", []float64{stat.Mean(variances, nil) / stat.Variance(gaps, nil)}, []float64{1}, 0.1)
+}
+
+func TestAMapThatNeedsNoRegulariserIsNotChargedForOne(t *testing.T) {
+	bent := func(sharpness float64) separable {
+		return separable{1, func(t float64) (float64, float64) {
+			return t*t/2 + sharpness*(math.Cosh(t)-t*t/2), t + sharpness*(math.Sinh(t)-t)
+		}}
+	}
+	x := Affine(midpoints(2000, -0.5), 4, 0)
+	_, y := Eval(bent(0.5), x)
+	c := Criterion{Pair: sample.Pair{Source: sample.Uniform(x), Target: sample.Uniform(y)}, Gaussian: Scaling(1, 1)}
+	exact, _ := measure(t, bent(0.5), 1, x, y)
+	truth, blunt := Must(c.Score(t.Context(), bent(0.5), sample.Matrix{})), Must(c.Score(t.Context(), bent(0.3), sample.Matrix{}))
+	Close(t, "the true potential's score", []float64{truth.J}, []float64{exact.J}, 1e-4)
+	if blunt.J < truth.J+1e-3 {
+		t.Errorf("a blunter map scores %v, and the true one %v", blunt.J, truth.J)
+	}
 }

@@ -53,8 +53,8 @@ func (t task) gaussian() float64 {
 func (t task) quantileMapping() float64 {
 	images := t.fresh.Clone()
 	for k := range images.Cols {
-		source := slices.Sorted(slices.Values(Column(t.source, k)))
-		target := slices.Sorted(slices.Values(Column(t.target, k)))
+		source := slices.Sorted(slices.Values(t.source.Column(k)))
+		target := slices.Sorted(slices.Values(t.target.Column(k)))
 		for i := range images.Rows {
 			rank, _ := slices.BinarySearch(source, t.fresh.Row(i)[k])
 			images.Row(i)[k] = stat.Quantile(float64(rank)/float64(len(source)), stat.LinInterp, target, nil)

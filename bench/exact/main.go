@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"os"
 
-	"brenier.example/brenier/internal/exactot"
+	"brenier.example/brenier/family/sinkhorn"
+	"brenier.example/brenier/internal/numeric/exactot"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/sample"
 )
 
 func main() {
 	source, target := sample.Uniform(Read(os.Args[1])), sample.Uniform(Read(os.Args[2]))
-	fmt.Println(Must(exactot.Solve(context.Background(), source, target)).Cost(source, target))
+	fmt.Println(Must(exactot.Solve(context.Background(), source, target, sinkhorn.RoughDual)).Cost(source, target))
 }

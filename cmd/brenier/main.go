@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"brenier.example/brenier/internal/cli"
+	"brenier.example/brenier/cmd/brenier/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -11,8 +11,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/kernel"
-	"brenier.example/brenier/internal/table"
+	"brenier.example/brenier/internal/file/table"
+	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -47,8 +47,8 @@ func Affine(m sample.Matrix, scale, shift float64) sample.Matrix {
 	return out
 }
 
-// Identity returns |x|²/2 times scale.
-func Identity(d int, scale float64) *potential.Quadratic {
+// Scaling returns |x|²/2 times scale.
+func Scaling(d int, scale float64) *potential.Quadratic {
 	return &potential.Quadratic{A: potential.ScalarForm(scale), From: make([]float64, d), To: make([]float64, d)}
 }
 
@@ -130,13 +130,4 @@ func CheckGradient(t testing.TB, f potential.Potential, x sample.Matrix, step, t
 		slopes[i], ahead[i] = floats.Dot(gradient.Row(i), direction.Row(i)), (ahead[i]-behind[i])/(2*step)
 	}
 	Close(t, "the gradient against finite differences", slopes, ahead, tolerance)
-}
-
-// Column returns a copy of one column.
-func Column(m sample.Matrix, k int) []float64 {
-	values := make([]float64, m.Rows)
-	for i := range values {
-		values[i] = m.Row(i)[k]
-	}
-	return values
 }

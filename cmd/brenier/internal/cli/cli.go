@@ -1,0 +1,120 @@
+// Package cli is the brenier command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"brenier.example/brenier/internal/file/atomicfile"
+	"brenier.example/brenier/internal/numeric/kernel"
+)
+
+const (
+	exitFailure     = 1
+	exitInterrupted = 130
+)
+
+// Main runs the command line and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if os.Getenv("GOGC") == "" {
+		// Most runs have a few megabytes of live data, which the collector would otherwise sweep every millisecond.
+		// The ballast is never touched, so it takes no memory.
+		defer runtime.KeepAlive(make([]byte, 32<<20))
+	}
+	finished := make(chan error, 1)
+	go func() { finished <- newRoot().ExecuteContext(ctx) }()
+	var err error
+	select {
+	case err = <-finished:
+	case <-ctx.Done():
+		// The work cleans up after itself, unless it is blocked on reading a terminal or a pipe.
+		select {
+		case err = <-finished:
+		case <-time.After(time.Second):
+			err = ctx.Err()
+		}
+		atomicfile.Abandon()
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+		tell("interrupted; no output was changed")
+		return exitInterrupted
+	case err != nil:
+		tell("%v", err)
+		return exitFailure
+	}
+	return 0
+}
+
+func newRoot() *cobra.Command {
+	var threads int
+	root := &cobra.Command{
+		Use:           "brenier",
+		Short:         "Cross-validation for optimal transport: fit candidate maps, rank them on held-out data, keep the best.",
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			if threads < 0 {
+				return errors.New("--threads must be at least 1")
+			}
+			runtime.GOMAXPROCS(min(threads, 4*runtime.NumCPU())) // zero changes nothing
+			return nil
+		},
+	}
+	root.PersistentFlags().IntVar(&threads, "threads", 0, "number of cores to use (default all)")
+	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
+	})
+	root.AddCommand(demoCommand(), fitCommand(), applyCommand(), scoreCommand(), inspectCommand(), experimentCommand(), serveCommand())
+	return root
+}
+
+// release is set when the Python package is built, where Go knows no version.
+var release string
+
+func version() string {
+	name := release
+	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
+		name = info.Main.Version
+	}
+	return fmt.Sprintf("%s (%s kernels)", name, kernel.Path())
+}
+
+// arguments accepts from least to most positional arguments, and otherwise shows how the command is called.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(c *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("got %d arguments; the usage is: %s", len(args), c.UseLine())
+		}
+		return nil
+	}
+}
+
+// tell writes a message to standard error.
+func tell(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "brenier: "+printable(fmt.Sprintf(format, args...)))
+}
+
+// printable keeps text from files from acting as terminal commands.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/experiment"
+	"brenier.example/brenier/internal/file/atomicfile"
+	"brenier.example/brenier/internal/file/table"
+)
+
+type experimentFlags struct {
+	experiment.Protocol
+	sizes           experiment.Sizes
+	figures, labels string
+}
+
+func experimentCommand() *cobra.Command {
+	f := experimentFlags{Protocol: experiment.Protocol{Progress: func(text string) { tell("%s", text) }}}
+	c := &cobra.Command{Use: "experiment NAME", Short: "Rerun an experiment of Vacher and Vialard (2022)", RunE: func(*cobra.Command, []string) error {
+		return errors.New("name an experiment: synthetic, conjugate or domain-adaptation")
+	}}
+	flags := c.PersistentFlags()
+	flags.BoolVar(&f.Full, "full", false, "follow the paper's whole protocol, in place of a quick one")
+	flags.StringVar(&f.figures, "figures", "figures", "the `folder` for the figures")
+	flags.Uint64Var(&f.Seed, "seed", 0, "seed of every random choice")
+
+	synthetic := f.command("synthetic", "Does J select the best candidate, on three problems with known maps?", arguments(0, 0),
+		func(ctx context.Context, _ []string) (experiment.Outcome, error) {
+			if f.sizes.SinkhornN == 0 && f.Full {
+				f.sizes.SinkhornN = 10_000
+			}
+			f.sizes.SinkhornN = cmp.Or(f.sizes.SinkhornN, f.sizes.N)
+			if min(f.sizes.N, f.sizes.SinkhornN) < 8 || max(f.sizes.N, f.sizes.SinkhornN) > 200_000 || f.sizes.Dim > 256 {
+				return experiment.Outcome{}, errors.New("sizes run from 8 to 200000, and --dim up to 256")
+			}
+			return experiment.Synthetic(ctx, f.Protocol, f.sizes)
+		})
+	synthetic.Flags().IntVar(&f.sizes.N, "n", 1024, "points in each sample")
+	synthetic.Flags().IntVar(&f.sizes.SinkhornN, "sinkhorn-n", 0, "points in each sample for Sinkhorn (default --n, or 10000 with --full)")
+	synthetic.Flags().IntVar(&f.sizes.Dim, "dim", 8, "dimension")
+
+	adaptation := f.command("domain-adaptation FILE FILE...", "Classify each labelled domain by transporting each other to it", arguments(2, math.MaxInt),
+		func(ctx context.Context, names []string) (experiment.Outcome, error) {
+			domains := make([]experiment.Domain, len(names))
+			for i, name := range names {
+				var err error
+				if domains[i], err = readDomain(ctx, name, f.labels); err != nil {
+					return experiment.Outcome{}, err
+				}
+			}
+			return experiment.Adaptation(ctx, f.Protocol, domains)
+		})
+	adaptation.Flags().StringVar(&f.labels, "labels", "labels", "the `name` of the array or column of labels")
+
+	for _, sub := range []*cobra.Command{synthetic, adaptation} {
+		sub.Flags().IntVar(&f.Trials, "trials", 0, "repetitions (default 1 for synthetic and 3 for domain-adaptation, or 10 with --full)")
+		sub.Flags().StringSliceVar(&f.Families, "families", experiment.Families, "the families to run")
+	}
+	c.AddCommand(synthetic, adaptation, f.command("conjugate", "Time a first-order scheme, the paper's damped Newton and ours", arguments(0, 0),
+		func(ctx context.Context, _ []string) (experiment.Outcome, error) {
+			return experiment.Conjugate(ctx, f.Protocol)
+		}))
+	return c
+}
+
+func (f *experimentFlags) command(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) (experiment.Outcome, error)) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(c *cobra.Command, args []string) error {
+		if f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials") || slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
+			return fmt.Errorf("--trials must be positive, and --families among %s", strings.Join(experiment.Families, ","))
+		}
+		switch {
+		case f.Full:
+			f.Trials = cmp.Or(f.Trials, 10)
+		case len(args) > 0:
+			f.Trials = cmp.Or(f.Trials, 3)
+		default:
+			f.Trials = cmp.Or(f.Trials, 1)
+		}
+		if err := os.MkdirAll(f.figures, 0o777); err != nil {
+			return err
+		}
+		out, err := run(c.Context(), args)
+		if err != nil {
+			return err
+		}
+		if err := say(align(out.Table) + "\n" + out.Legend + "\n"); err != nil {
+			return err
+		}
+		for name, figure := range out.Figures {
+			if err := atomicfile.WriteBuffered(filepath.Join(f.figures, name+".svg"), func(w *bufio.Writer) error {
+				_, err := w.WriteString(figure.SVG())
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		return say(fmt.Sprintf("Drew %s in %s.\n", count(len(out.Figures), "figure"), f.figures))
+	}}
+}
+
+// readDomain reads a table with a column of labels, or a container with an array of labels and one of features.
+func readDomain(ctx context.Context, name, labels string) (experiment.Domain, error) {
+	path, member := table.SplitName(name)
+	domain := experiment.Domain{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}
+	read := func(name string, input sampleFlags) (brenier.Sample, error) {
+		return input.loadOne(ctx, name, nil, map[string]bool{}, new([]string))
+	}
+	features, err := read(name, sampleFlags{group: labels})
+	if several := new(table.SeveralArraysError); errors.As(err, &several) {
+		if others := slices.DeleteFunc(slices.Clone(several.Names), func(s string) bool { return s == labels }); len(others) == 1 {
+			member = others[0]
+			features, err = read(path+":"+member, sampleFlags{})
+		}
+	}
+	if err == nil && member != "" {
+		var array brenier.Sample
+		array, err = read(path+":"+labels, sampleFlags{})
+		for _, v := range array.Points.Data {
+			features.Groups = append(features.Groups, fmt.Sprint(v))
+		}
+	}
+	if domain.Points, domain.Labels = features.Points, features.Groups; err == nil && (len(domain.Labels) != domain.Points.Rows || domain.Points.Rows == 0) {
+		err = fmt.Errorf("%s needs one label for each row, in a column or array named %q; name another with --labels", name, labels)
+	}
+	return domain, err
+}

@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/internal/file/table"
+)
+
+type fitFlags struct {
+	sampleFlags
+	options                        brenier.Options
+	output, testSource, testTarget string
+	report, shard                  string
+	device, preset, budget         string
+	bound                          []float64
+	json                           bool
+}
+
+func fitCommand() *cobra.Command {
+	var f fitFlags
+	c := &cobra.Command{
+		Use:   "fit SOURCE TARGET",
+		Short: "Fit candidate maps, rank them on held-out rows, and save the best",
+		Example: `  brenier fit control.csv treated.csv -o map.safetensors
+  brenier fit a.npy b.npy --candidate gaussian --candidate sinkhorn:eps=0.5,0.1`,
+		Args: arguments(2, 2),
+		RunE: func(c *cobra.Command, args []string) error {
+			if err := requirePositive(c, "delta", "tol", "folds", "pca"); err != nil {
+				return err
+			}
+			return f.run(c.Context(), args)
+		},
+	}
+	flags, o := c.Flags(), &f.options
+	flags.SortFlags = false
+	flags.StringVarP(&f.output, "output", "o", "map.safetensors", "the model `file` to write")
+	flags.StringArrayVar(&o.Candidates, "candidate", nil, "a `spec` to compete, family[:key=v1,v2]...; repeatable (default every family)")
+	flags.StringVar(&f.preset, "preset", "", "paper: the paper's grids, training and criterion")
+	flags.StringVar(&f.budget, "budget", "", "return the best map found within this `time`, such as 30, 90s or 5m")
+	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML report to this `file`")
+	flags.StringVar(&f.testSource, "test-source", "", "held-out source `file`; with test files nothing is split or refitted")
+	flags.StringVar(&f.testTarget, "test-target", "", "held-out target `file`")
+	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
+	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
+	f.register(flags)
+	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
+	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
+	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
+	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
+	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
+	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the split and of every other random choice")
+	flags.StringVar(&o.Workdir, "workdir", "", "keep each candidate in this `folder`; a rerun resumes from it")
+	flags.StringVar(&f.shard, "shard", "", "fit only part `I/N` of the candidates into --workdir; a last fit without it selects")
+	flags.StringVar(&f.device, "device", "auto", "auto or cpu")
+	flags.BoolVar(&f.json, "json", false, "print the leaderboard as JSON")
+	return c
+}
+
+// requirePositive refuses a zero given for a flag whose zero means "not given".
+func requirePositive(c *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := c.Flags().Lookup(name); flag.Changed && flag.Value.String() == flag.DefValue {
+			return fmt.Errorf("--%s must be positive; leave it out for the default", name)
+		}
+	}
+	return nil
+}
+
+// complete fills in the options that have a syntax of their own.
+func (f *fitFlags) complete() error {
+	o := &f.options
+	o.KeepOutliers = f.keepOutliers
+	if f.budget != "" {
+		var err error
+		if o.Budget, err = time.ParseDuration(f.budget); err != nil {
+			o.Budget, err = time.ParseDuration(f.budget + "s")
+		}
+		if err != nil || o.Budget <= 0 {
+			return fmt.Errorf("--budget takes a positive time such as 30, 90s or 5m, not %q", f.budget)
+		}
+	}
+	if len(f.bound) == 2 {
+		o.Curvature = &brenier.Curvature{Least: f.bound[0], Greatest: f.bound[1]}
+	} else if f.bound != nil {
+		return errors.New("--bound takes the least and greatest curvature, such as 0.5,2")
+	}
+	return applyPreset(o, f.preset)
+}
+
+// applyPreset fills in the options that were not given.
+func applyPreset(o *brenier.Options, name string) error {
+	switch name {
+	case "":
+	case "paper":
+		paper := brenier.PaperOptions()
+		if o.Candidates == nil {
+			o.Candidates = paper.Candidates
+		}
+		o.Delta, o.Tolerance, o.Folds = cmp.Or(o.Delta, paper.Delta), cmp.Or(o.Tolerance, paper.Tolerance), cmp.Or(o.Folds, paper.Folds)
+	default:
+		return fmt.Errorf("there is no preset %q; the only one is paper", name)
+	}
+	return nil
+}
+
+func (f *fitFlags) run(ctx context.Context, names []string) error {
+	started := time.Now()
+	if err := f.complete(); err != nil {
+		return err
+	}
+	switch {
+	case f.device != "auto" && f.device != "cpu":
+		return fmt.Errorf("there is no device %q: this build runs on the CPU; use --device cpu", f.device)
+	case (f.testSource == "") != (f.testTarget == ""):
+		return errors.New("give --test-source and --test-target together")
+	case f.output == table.Stream || f.output == "" || f.report == table.Stream:
+		return errors.New("the model and the report each need the name of a file")
+	case filepath.Clean(f.report) == filepath.Clean(f.output):
+		return errors.New("the report would overwrite the model; give it another name")
+	case f.testSource != "":
+		names = append(names, f.testSource, f.testTarget)
+	}
+	for _, output := range []string{f.output, f.report} {
+		if err := checkOutput(output, slices.Concat(names, f.weightFiles[:])...); output != "" && err != nil {
+			return err
+		}
+		if table.NamesData(output) {
+			return fmt.Errorf("fit writes a model and a report, not points, so %s is a misleading name; move points with `brenier apply`", output)
+		}
+	}
+	samples, err := f.load(ctx, names, nil)
+	if err != nil {
+		return err
+	}
+	if len(samples) > 2 {
+		f.options.TestSource, f.options.TestTarget = &samples[2], &samples[3]
+	}
+	if f.shard != "" {
+		return f.runShard(ctx, samples[0], samples[1])
+	}
+	if f.options.Budget > 0 { // reading counts too
+		f.options.Budget = max(1, f.options.Budget-time.Since(started))
+	}
+	model, err := fitWithProgress(ctx, samples[0], samples[1], f.options)
+	if err != nil {
+		return showFailure(err, f.json)
+	}
+	if err := model.Save(f.output); err != nil {
+		return err
+	}
+	if err := cmp.Or(show(model.Leaderboard, f.json), writeReport(ctx, f.report, commandLine(), model, samples[0], samples[1])); err != nil || f.json {
+		return err
+	}
+	return say("\nSaved " + strings.TrimSuffix(f.output+" and "+f.report, " and ") + ".\n")
+}
+
+func (f *fitFlags) runShard(ctx context.Context, source, target brenier.Sample) error {
+	first, second, _ := strings.Cut(f.shard, "/")
+	index, indexErr := strconv.Atoi(first)
+	shards, shardsErr := strconv.Atoi(second)
+	if indexErr != nil || shardsErr != nil {
+		return fmt.Errorf("--shard takes I/N, such as 3/8, not %q", f.shard)
+	}
+	done, err := brenier.FitShard(ctx, source, target, f.options, index, shards)
+	if err == nil {
+		tell("shard %s: %s in %s; when all shards have run, repeat the command without --shard", f.shard, count(done, "fit"), f.options.Workdir)
+	}
+	return err
+}

@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"brenier.example/brenier"
+	"brenier.example/brenier/internal/file/table"
+)
+
+// tableFlags say how to read a table.
+type tableFlags struct {
+	columns                    []string
+	delimiter, decimal, header string
+	dropMissing                bool
+}
+
+func (t *tableFlags) register(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&t.columns, "columns", nil, "the coordinates, by name or position, such as a,b or 2-9 (default all numeric columns)")
+	flags.BoolVar(&t.dropMissing, "drop-missing", false, "leave out rows with an empty, NaN or infinite coordinate")
+	flags.StringVar(&t.delimiter, "delimiter", "", "field separator of text files: one character, tab or space (default detected)")
+	flags.StringVar(&t.decimal, "decimal", "", "decimal mark of text files, . or , (default detected)")
+	flags.StringVar(&t.header, "header", "", "whether text files start with column names, yes or no (default detected)")
+}
+
+func (t *tableFlags) open(name string, dim int) (*table.Reader, error) {
+	options := table.Options{Dim: dim}
+	var headerOK, decimalOK, delimiterOK bool
+	options.Header, headerOK = map[string]*bool{"": nil, "yes": new(true), "no": new(false)}[t.header]
+	options.Decimal, decimalOK = map[string]rune{"": 0, ".": '.', ",": ','}[t.decimal]
+	options.Delimiter, delimiterOK = map[string]rune{"": 0, "tab": '\t', `\t`: '\t', "space": ' '}[t.delimiter]
+	if len(t.delimiter) == 1 && !strings.ContainsAny(t.delimiter, "\"\r\n") {
+		options.Delimiter, delimiterOK = rune(t.delimiter[0]), true
+	}
+	if !headerOK || !decimalOK || !delimiterOK {
+		return nil, errors.New("--header takes yes or no, --decimal takes . or , and --delimiter takes one character, tab or space")
+	}
+	return table.Open(name, options)
+}
+
+// features chooses a table's coordinates. For a fitted model they are put in its order.
+func (t *tableFlags) features(r *table.Reader, model *brenier.Model, excluded ...int) ([]int, error) {
+	words := t.columns
+	if model != nil && model.Columns != nil && r.Named && words == nil {
+		for _, name := range model.Columns {
+			if found, err := r.Find(name); err == nil && (len(found) != 1 || !strings.EqualFold(r.Columns[found[0]].Name, name)) {
+				return nil, fmt.Errorf("%s has no column %q, which the model needs; its columns are %s; rename them, or list them in the model's order with --columns", r.Name, name, r.List(nil))
+			}
+		}
+		words = model.Columns
+	}
+	features, err := r.Features(words, excluded...)
+	if err != nil || model == nil {
+		return features, err
+	}
+	if len(features) != model.Dim() {
+		return nil, fmt.Errorf("%s has %d numeric columns, but the model takes %d; choose them with --columns", r.Name, len(features), model.Dim())
+	}
+	if names := r.Names(features); model.Columns != nil && slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(model.Columns))) {
+		return r.Features(model.Columns)
+	}
+	return features, nil
+}
+
+// sampleFlags say how to read tables as samples.
+type sampleFlags struct {
+	tableFlags
+	weights, group string
+	weightFiles    [2]string
+	keepOutliers   bool
+}
+
+func (s *sampleFlags) register(flags *pflag.FlagSet) {
+	s.tableFlags.register(flags)
+	flags.StringVar(&s.weights, "weights", "", "the `column` that holds each row's mass")
+	flags.StringVar(&s.weightFiles[0], "source-weights", "", "a `file` with one mass for each source row")
+	flags.StringVar(&s.weightFiles[1], "target-weights", "", "a `file` with one mass for each target row")
+	flags.BoolVar(&s.keepOutliers, "keep-outliers", false, "keep the gross outliers that are otherwise left out and named")
+}
+
+// load reads the source, the target and any test samples. model may be nil.
+func (s *sampleFlags) load(ctx context.Context, names []string, model *brenier.Model) ([]brenier.Sample, error) {
+	if first := slices.Index(names, table.Stream); first >= 0 && slices.Contains(names[first+1:], table.Stream) {
+		return nil, errors.New("standard input can be read only once; put the other sample in a file")
+	}
+	samples, used := make([]brenier.Sample, len(names)), map[string]bool{"": true}
+	var notes []string
+	for i, name := range names {
+		var err error
+		if samples[i], err = s.loadOne(ctx, name, model, used, &notes); err != nil {
+			return nil, err
+		}
+		if i < len(s.weightFiles) && s.weightFiles[i] != "" {
+			if err := s.weigh(ctx, &samples[i], s.weightFiles[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, column := range []string{s.weights, s.group} {
+		if !used[column] {
+			return nil, fmt.Errorf("neither %s nor %s has a column %q", names[0], names[1], column)
+		}
+	}
+	for _, note := range notes {
+		tell("%s", note)
+	}
+	return samples, nil
+}
+
+func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.Model, used map[string]bool, notes *[]string) (brenier.Sample, error) {
+	r, err := s.open(name, 0)
+	if err != nil {
+		return brenier.Sample{}, err
+	}
+	defer r.Close()
+	roles := []int{-1, -1}
+	for role, word := range []string{s.weights, s.group} {
+		if word == "" {
+			continue
+		}
+		found, err := r.Find(word)
+		if err != nil {
+			return brenier.Sample{}, err
+		}
+		if len(found) != 1 {
+			*notes = append(*notes, fmt.Sprintf("%s has no column %q, so its rows have no %s", r.Name, word, []string{"weights", "groups"}[role]))
+			continue
+		}
+		roles[role], used[word] = found[0], true
+	}
+	features, err := s.features(r, model, roles...)
+	if err != nil {
+		return brenier.Sample{}, err
+	}
+	if unused := r.List(slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 })); unused != "" && s.columns == nil {
+		*notes = append(*notes, fmt.Sprintf("%s: these columns are not coordinates: %s", r.Name, unused))
+	}
+	c, err := r.Load(ctx, table.Selection{Features: features, Weights: roles[0], Group: roles[1], DropMissing: s.dropMissing})
+	if c.Dropped > 0 {
+		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, count(c.Dropped, "row")))
+	}
+	loaded := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: c.Groups, Name: r.Name}
+	if model == nil {
+		loaded.Columns = r.Names(features)
+	}
+	return loaded, err
+}
+
+// weigh multiplies a sample's weights by those in a file.
+func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string) error {
+	r, err := s.open(name, 0)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	features, err := r.Features(nil)
+	if err != nil {
+		return err
+	}
+	c, err := r.Load(ctx, table.Selection{Features: features, Weights: -1, Group: -1})
+	if err != nil {
+		return err
+	}
+	if c.Points.Cols != 1 || c.Points.Rows != to.Points.Rows {
+		return fmt.Errorf("%s has %d rows of %d numbers; it needs one weight for each of the %d rows of %s", r.Name, c.Points.Rows, c.Points.Cols, to.Points.Rows, to.Name)
+	}
+	for i, w := range to.Weights {
+		c.Points.Data[i] *= w
+	}
+	to.Weights = c.Points.Data
+	return nil
+}
+
+// checkOutput refuses, before any work is done, an output that would destroy an input or could not be written.
+func checkOutput(output string, inputs ...string) error {
+	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))
+	}
+	existing, err := os.Stat(output)
+	if output == table.Stream {
+		existing, err = os.Stdout.Stat()
+	}
+	if err != nil {
+		return nil //nolint:nilerr // a new file harms nothing
+	}
+	if existing.IsDir() {
+		return fmt.Errorf("cannot write %s: it is a folder; name a file", output)
+	}
+	for _, name := range inputs {
+		path, _ := table.SplitName(name)
+		input, err := os.Stat(path)
+		if path == table.Stream {
+			input, err = os.Stdin.Stat()
+		}
+		if err == nil && existing.Mode().IsRegular() && os.SameFile(existing, input) {
+			return fmt.Errorf("the output %s is also an input; choose another name", output)
+		}
+	}
+	return nil
+}

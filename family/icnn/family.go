@@ -1,0 +1,116 @@
+package icnn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/potential"
+)
+
+// Family is the "icnn" family. Its recipe is sharp or smooth for [Fit], or paper for [FitMinMax].
+type Family struct{}
+
+// Name implements [family.Family].
+func (Family) Name() string { return "icnn" }
+
+// Keys implements [family.Family].
+func (Family) Keys() []family.Key {
+	return []family.Key{
+		{Name: "recipe", Choices: []string{"sharp", "smooth", "paper"}},
+		{Name: "width", Max: 2048}, {Name: "depth", Max: 8}, {Name: "networks", Max: 64}, {Name: "steps", Max: 1_000_000}, {Name: "rate"},
+		{Name: "negativity", AllowZero: true}, {Name: "moments", AllowZero: true}, {Name: "epochs", Max: 10_000},
+	}
+}
+
+// Grid implements [family.Family]. The paper's recipe and ours each refuse the other's settings.
+func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
+	has := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return given[key] != nil })
+	}
+	paperOnly, oursOnly, recipe := has("negativity", "moments", "epochs"), has("depth", "networks", "steps"), given.Choice("recipe")
+	switch {
+	case paperOnly && recipe != "" && recipe != "paper", oursOnly && (paperOnly || recipe == "paper"):
+		return nil
+	case paperOnly:
+		return []family.Params{given.Over(family.Params{"recipe": "paper"})}
+	case recipe != "":
+		return []family.Params{given}
+	}
+	return []family.Params{given.Over(family.Params{"recipe": "sharp"}), given.Over(family.Params{"recipe": "smooth"})}
+}
+
+// Traits implements [family.Distinctive].
+func (Family) Traits() family.Traits {
+	return family.Traits{GridAdvice: "negativity, moments and epochs go with the paper's recipe, and depth, networks and steps with the others"}
+}
+
+// Training keeps about a dozen single-precision numbers for each weight: gradients, moments, rates, averages and transposes.
+const bytesPerWeight, mostBytes = 48, 2 << 30
+
+// Check implements [family.Checked].
+func (Family) Check(params family.Params, data *family.Data) error {
+	s := settings(params, data)
+	dim := min(data.Source.Cols, mostAxes)
+	bytes := cmp.Or(s.Networks, defaultNetworks) * s.bytesPerNetwork(dim)
+	if isPaper(params) {
+		dim = data.Source.Cols
+		bytes = 2 * bytesPerWeight * weightCount(dim, paperShapes(dim, s.Width))
+	}
+	if bytes > mostBytes {
+		return fmt.Errorf("training it would take %.0f GiB of memory, over the limit of %d; lower its width, depth or networks",
+			math.Ceil(float64(bytes)/(1<<30)), mostBytes>>30)
+	}
+	return nil
+}
+
+func (s Settings) bytesPerNetwork(dim int) int {
+	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, s.Width, s.Depth))
+}
+
+func isPaper(params family.Params) bool { return params.Choice("recipe") == "paper" }
+
+func settings(params family.Params, data *family.Data) Settings {
+	s := Settings{
+		Width:    cmp.Or(int(params.Number("width")), defaultWidth),
+		Depth:    cmp.Or(int(params.Number("depth")), defaultDepth),
+		Networks: int(params.Number("networks")),
+		Steps:    int(params.Number("steps")),
+		Rate:     params.Number("rate"),
+		Seed:     data.Seed,
+	}
+	if params.Choice("recipe") == "smooth" {
+		s.Recipe = Smooth
+	}
+	if data.Final { // between them, these train on every row and stop by every row
+		room := mostBytes / s.bytesPerNetwork(min(data.Source.Cols, mostAxes))
+		s.Networks = cmp.Or(s.Networks, min(innerParts, room))
+	}
+	return s
+}
+
+// Fit implements [family.Family].
+func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
+	const paperEpochs, paperRate = 60, 1e-4
+	var f *Potential
+	var err error
+	if s := settings(params, data); isPaper(params) {
+		f, err = FitMinMax(ctx, data.Source, data.Target, MinMaxSettings{
+			Width:      s.Width,
+			Negativity: params.Number("negativity"),
+			Moments:    params.Number("moments"),
+			Epochs:     cmp.Or(int(params.Number("epochs")), paperEpochs),
+			Rate:       cmp.Or(s.Rate, paperRate),
+			Seed:       s.Seed,
+		})
+	} else {
+		f, err = Fit(ctx, data.Pair, data.Gaussian, data.Split, s)
+	}
+	if err != nil {
+		return family.Result{}, err
+	}
+	return family.Result{Potential: f}, nil
+}

@@ -1,0 +1,92 @@
+package icnn
+
+import (
+	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/lbfgs"
+)
+
+// curvatureFloor·|u|²/2 is added to every network trained on the semi-dual, which makes it strongly convex.
+const curvatureFloor = 0.02
+
+// tracker follows each target's preimage, the maximiser of z·y − f(z), as f is trained. The preimages move little between
+// visits, so a few Barzilai–Borwein steps in single precision do what the certified solver would, at a fraction of its cost.
+type tracker struct {
+	targets, preimages kernel.Mat[float32]
+	lengths            []float32 // each target's last step length
+
+	// For the rows of the tile in hand: f(z) − z·y, its gradient, and that gradient's squared length.
+	objectives, squares [tileRows]float32
+	residuals           kernel.Mat[float32]
+}
+
+func newTracker(targets kernel.Mat[float32]) *tracker {
+	t := &tracker{
+		targets: targets, preimages: kernel.NewMat[float32](targets.Rows, targets.Cols),
+		lengths: filled[float32](targets.Rows, 1), residuals: kernel.NewMat[float32](tileRows, targets.Cols),
+	}
+	copy(t.preimages.Data, targets.Data)
+	return t
+}
+
+// effort is the most steps for one preimage, and the mean squared residual a coordinate at which it stops sooner.
+type effort struct {
+	steps     int
+	tolerance float32
+}
+
+// follow improves the preimages of up to a tile of rows.
+func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care effort) {
+	d := n.dim
+	var storage [tileRows]int
+	active := storage[:len(rows)]
+	for slot := range active {
+		active[slot], p.seeds.Data[slot] = slot, 1
+	}
+	for step := 0; step <= care.steps && len(active) > 0; step++ {
+		for k, slot := range active {
+			trial, from, residual := p.point(k), t.preimages.Row(rows[slot]), t.residuals.Row(slot)
+			if step == 0 {
+				copy(trial, from)
+				continue
+			}
+			length := t.lengths[rows[slot]]
+			from, residual = from[:len(trial)], residual[:len(trial)]
+			for c := range trial {
+				trial[c] = from[c] - length*residual[c]
+			}
+		}
+		p.evaluate(n, len(active))
+		remaining := active[:0]
+		for k, slot := range active {
+			i, trial := rows[slot], p.point(k)
+			residual, y, last := p.gradient.Row(k)[:len(trial)], t.targets.Row(i)[:len(trial)], t.residuals.Row(slot)[:len(trial)]
+			var objective, overlap, square float32
+			for c, z := range trial {
+				pull := curvatureFloor/2*z - y[c]
+				r := residual[c] + pull + curvatureFloor/2*z
+				residual[c], objective, overlap, square = r, objective+z*pull, overlap+r*last[c], square+r*r
+			}
+			if objective += p.value[k]; step == 0 || t.judge(i, slot, objective, overlap) {
+				copy(t.preimages.Row(i), trial)
+				copy(last, residual)
+				t.objectives[slot], t.squares[slot] = objective, square
+			}
+			if t.squares[slot] > care.tolerance*float32(d) {
+				remaining = append(remaining, slot)
+			}
+		}
+		active = remaining
+	}
+}
+
+// judge sets a row's next step length from its trial, whose residual has the given dot product with the last.
+func (t *tracker) judge(i, slot int, objective, overlap float32) (accepted bool) {
+	length, square := t.lengths[i], t.squares[slot]
+	if objective < t.objectives[slot] || overlap > 0 {
+		t.lengths[i] = min(length*square/max(square-overlap, square/8), 1/curvatureFloor)
+		return true
+	}
+	trial := lbfgs.Trial{Rise: float64(objective - t.objectives[slot]), StartSlope: float64(-length * square), EndSlope: float64(-length * overlap)}
+	t.lengths[i] = max(length*float32(trial.Shrink()), 1e-4)
+	return false
+}

@@ -1,0 +1,229 @@
+package table
+
+import (
+	"bufio"
+	"bytes"
+	"compress/zlib"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"brenier.example/brenier/internal/numeric/linalg"
+	"brenier.example/brenier/sample"
+)
+
+// Codes of the MAT-file format, level 5: types of data element, and classes of array.
+const (
+	miInt8, miInt32, miUint32, miDouble, miMatrix, miCompressed = 1, 5, 6, 9, 14, 15
+	mxSparse, mxDouble, mxUint64                                = 5, 6, 15
+
+	matComplexFlag = 0x800
+	matHeaderBytes = 128
+)
+
+var matElements = map[uint32]element{
+	1: {kind: 'i', size: 1}, 2: {kind: 'u', size: 1}, 3: {kind: 'i', size: 2}, 4: {kind: 'u', size: 2}, 5: {kind: 'i', size: 4},
+	6: {kind: 'u', size: 4}, 7: {kind: 'f', size: 4}, 9: {kind: 'f', size: 8}, 12: {kind: 'i', size: 8}, 13: {kind: 'u', size: 8},
+}
+
+// matVariable reads the parts of one array in order. After the first fault every part is empty, and err says why.
+type matVariable struct {
+	r     io.Reader
+	order binary.ByteOrder
+	room  int64 // the bytes that the file spends on the variable
+	err   error
+
+	name  string
+	flags int
+	shape []int
+}
+
+func openMat(in input) (source, error) {
+	whole, err := in.seekable()
+	if err != nil {
+		return nil, err
+	}
+	var tag [8]byte
+	if _, err := whole.ReadAt(tag[:2], matHeaderBytes-2); err != nil {
+		return nil, err
+	}
+	order := binary.ByteOrder(binary.LittleEndian)
+	if tag[0] == 'M' {
+		order = binary.BigEndian
+	}
+	var names []string
+	var chosen *matVariable
+	for at := int64(matHeaderBytes); at < whole.Size(); {
+		if n, _ := whole.ReadAt(tag[:], at); n < len(tag) {
+			return nil, errDamaged
+		}
+		kind, size := order.Uint32(tag[:]), int64(order.Uint32(tag[4:]))
+		if size == 0 || at+8+size > whole.Size() {
+			return nil, errDamaged
+		}
+		v := &matVariable{r: io.NewSectionReader(whole, at+8, size), order: order, room: size}
+		if v.readHeader(kind); v.err != nil {
+			return nil, v.err
+		}
+		if v.name != "" {
+			if names = append(names, v.name); v.name == in.member || chosen == nil {
+				chosen = v
+			}
+		}
+		at += 8 + size
+	}
+	if _, err := chooseMember(names, in.member); err != nil {
+		return nil, err
+	}
+	return chosen.source(in.options.Dim)
+}
+
+// readHeader leaves the name empty unless the variable is a numeric array.
+func (v *matVariable) readHeader(kind uint32) {
+	if kind == miCompressed {
+		if v.r, v.err = zlib.NewReader(bufio.NewReader(v.r)); v.err == nil {
+			_, v.err = io.CopyN(io.Discard, v.r, 8)
+		}
+	} else if kind != miMatrix {
+		return
+	}
+	flags := v.numbers(2)
+	if len(flags) == 0 {
+		return
+	}
+	if v.flags = int(flags[0]); v.flags&0xff < mxSparse || v.flags&0xff > mxUint64 {
+		return
+	}
+	for _, length := range v.numbers(64) {
+		v.shape = append(v.shape, int(length))
+	}
+	_, name := v.part(1024)
+	v.name = string(name)
+}
+
+// part reads a data element of at most limit numbers.
+func (v *matVariable) part(limit int) (element, []byte) {
+	tag := make([]byte, 8)
+	if v.err == nil {
+		_, v.err = io.ReadFull(v.r, tag)
+	}
+	kind, size := v.order.Uint32(tag), int64(v.order.Uint32(tag[4:]))
+	small := kind>>16 != 0 // up to four bytes are packed into the tag
+	if small {
+		kind, size = kind&0xffff, int64(min(kind>>16, 4))
+	}
+	e, known := matElements[kind]
+	switch e.order = v.order; {
+	case v.err != nil:
+	case !known || size%int64(e.size) != 0 || size/int64(e.size) > int64(limit):
+		v.err = errDamaged
+	case inflatesTooFar(v.room, size):
+		v.err = errInflates
+	case small:
+		return e, tag[4 : 4+size]
+	default:
+		var data bytes.Buffer // it grows only as far as the data really go
+		if _, v.err = io.CopyN(&data, v.r, size); v.err == nil {
+			_, _ = io.CopyN(io.Discard, v.r, -size&7) // the last part's padding may be absent
+			return e, data.Bytes()
+		}
+	}
+	return matElements[miInt8], nil
+}
+
+func (v *matVariable) numbers(limit int) []float64 {
+	e, data := v.part(limit)
+	values := make([]float64, len(data)/e.size)
+	e.decode(values, 1, data)
+	return values
+}
+
+func (v *matVariable) source(dim int) (source, error) {
+	if v.flags&matComplexFlag != 0 {
+		return nil, fmt.Errorf("%s is complex; save its real and imaginary parts as columns", v.name)
+	}
+	shape := v.shape
+	if len(shape) == 2 && shape[0] == 1 { // MATLAB has no vectors, and SciPy saves them as rows
+		shape = shape[1:]
+	}
+	a, err := newArraySource(element{'f', 8, binary.LittleEndian}, shape, dim)
+	if err != nil {
+		return nil, err
+	}
+	count := a.rows * a.cols
+	if count > MaxValues {
+		return nil, errTooLarge
+	}
+	var data []byte
+	if v.flags&0xff == mxSparse {
+		data = v.densify(count)
+	} else {
+		a.element, data = v.part(count)
+	}
+	if v.err == nil {
+		_, v.err = io.CopyN(io.Discard, v.r, 16)          // reaching the end verifies the checksum
+		if v.err == io.EOF && len(data) == count*a.size { //nolint:errorlint // CopyN returns EOF bare
+			v.err = nil
+		} else if v.err == nil {
+			v.err = errDamaged
+		}
+	}
+	a.byColumn = bytes.NewReader(data)
+	return a, v.err
+}
+
+// densify expands a compressed-column matrix into little-endian float64s.
+func (v *matVariable) densify(count int) []byte {
+	rows, starts, values := v.numbers(max(count, 1)), v.numbers(count+1), v.numbers(max(count, 1))
+	switch {
+	case v.err != nil:
+		return nil
+	case len(v.shape) != 2 || len(starts) != v.shape[1]+1:
+		v.err = errDamaged
+		return nil
+	case inflatesTooFar(8*v.room, int64(count)):
+		v.err = errInflates
+		return nil
+	}
+	data := make([]byte, 8*count)
+	for k := range v.shape[1] {
+		for at := int(starts[k]); at < int(starts[k+1]); at++ {
+			if at < 0 || at >= min(len(rows), len(values)) || !(rows[at] >= 0 && rows[at] < float64(v.shape[0])) {
+				v.err = errDamaged
+				return nil
+			}
+			binary.LittleEndian.PutUint64(data[8*(k*v.shape[0]+int(rows[at])):], math.Float64bits(values[at]))
+		}
+	}
+	return data
+}
+
+// matSink holds the rows until the end, because MATLAB stores columns.
+type matSink struct {
+	w      io.Writer
+	points sample.Matrix
+}
+
+func (s *matSink) write(_ *Batch, _ []int, points sample.Matrix) error {
+	s.points.Rows, s.points.Data = s.points.Rows+points.Rows, append(s.points.Data, points.Data...)
+	if len(s.points.Data) > MaxValues/2-16 {
+		return errors.New("a MATLAB v5 array must be under 2 GiB; write .npy or .parquet")
+	}
+	return nil
+}
+
+func (s *matSink) finish() error {
+	size := uint32(8 * len(s.points.Data))
+	out := fmt.Appendf(nil, "%-116s\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01IM", "MATLAB 5.0 MAT-file, written by Brenier")
+	for _, word := range []uint32{
+		miMatrix, 56 + size, miUint32, 8, mxDouble, 0, miInt32, 8, uint32(s.points.Rows), uint32(s.points.Cols), miInt8, uint32(len(arrayName)),
+	} {
+		out = binary.LittleEndian.AppendUint32(out, word)
+	}
+	out = append(out, (arrayName + "\x00\x00")...)
+	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(out, miDouble), size)
+	_, err := s.w.Write(appendFloats(out, linalg.Transpose(s.points).Data))
+	return err
+}

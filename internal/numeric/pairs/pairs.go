@@ -1,0 +1,78 @@
+// Package pairs searches all pairs of two sets of points for the few with a large score, without storing the scores.
+package pairs
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/linalg"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/sample"
+)
+
+// Top returns, for each row aᵢ, the j whose score aᵢ·bⱼ + bias[j] exceeds floor[i]; or, where there are over 2k of them,
+// only the best k to 2k. A nil floor admits everything. It also returns each row's best score.
+func Top(a, b sample.Matrix, bias, floor []float64, k int) (found [][]int32, best []float64) {
+	const tile = 2 * kernel.TileRows
+	panels, padded := kernel.NewPanels(linalg.View(b)), kernel.NewBias[float64](b.Rows)
+	copy(padded, bias)
+	found, best = make([][]int32, a.Rows), make([]float64, a.Rows)
+	parallel.Ranges(a.Rows, 8*tile, func(lo, hi int) {
+		scores, mask := kernel.Borrow[float64](tile, b.Rows), kernel.NewMask(b.Rows)
+		defer scores.Release()
+		var columns []int32
+		window := 1.0
+		for ; lo < hi; lo += tile {
+			rows := a.Slice(lo, min(lo+tile, hi))
+			panels.Dots(scores.Slice(0, rows.Rows), linalg.View(rows), padded)
+			for r := range rows.Rows {
+				i, row, least := lo+r, scores.Row(r), kernel.Absent/2
+				if floor != nil {
+					least = floor[i]
+				}
+				if best[i] = kernel.Max(row); best[i] <= least {
+					continue
+				}
+				if kernel.Above(mask, row, least) > 2*k {
+					window = narrow(mask, row, best[i], best[i]-least, window, k)
+				}
+				start := len(columns)
+				columns = mask.AppendTo(columns)
+				columns = columns[:min(len(columns), start+4*k)] // only ties get this far
+				found[i] = columns[start:len(columns):len(columns)]
+			}
+		}
+	})
+	return found, best
+}
+
+// Nearest returns, for each row of a, its k to 2k nearest rows of b, in no order.
+func Nearest(a, b sample.Matrix, k int) [][]int32 {
+	bias := make([]float64, b.Rows)
+	for j := range bias {
+		bias[j] = -floats.Dot(b.Row(j), b.Row(j)) / 2
+	}
+	found, _ := Top(a, b, bias, nil, k)
+	return found
+}
+
+// narrow leaves in mask the k to 2k entries nearest the row's best, and returns the width of the window that holds them.
+// It starts from the last row's window, which is usually close.
+func narrow(mask kernel.Mask, row []float64, best, wide, window float64, k int) float64 {
+	tight := 0.0
+	for range 60 {
+		if !(window > tight && window < wide) {
+			window = (tight + wide) / 2
+		}
+		switch count := kernel.Above(mask, row, best-window); {
+		case count > 2*k:
+			wide, window = window, window/2
+		case count < k:
+			tight, window = window, window*1.5
+		default:
+			return window
+		}
+	}
+	kernel.Above(mask, row, best-wide)
+	return wide
+}

@@ -1,0 +1,200 @@
+package prepare
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/linalg"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+)
+
+// Frame leads from users' coordinates to working ones, in which each sample is centred and its columns have a mean variance of 1.
+// Optimal maps commute with that change. They do not commute with Scales or Basis, which are therefore the user's choice.
+type Frame struct {
+	// Scales divides the columns of both samples, or is nil.
+	Scales []float64
+	// Basis has the principal axes that are kept as its rows, or is empty.
+	Basis          sample.Matrix
+	Source, Target Side
+}
+
+// Side is one sample's part of a [Frame].
+type Side struct {
+	Centre []float64
+	// Unit is the deviation on the basis, and Rest that off it.
+	Unit, Rest float64
+	// Low and High bound each column of the sample.
+	Low, High []float64
+}
+
+// NewFrame measures two samples, each of which must have two distinct rows. components is zero to keep every column.
+func NewFrame(source, target sample.Set, standardize bool, components int) (*Frame, error) {
+	f, sets, variances := new(Frame), [2]sample.Set{source, target}, [2][]float64{}
+	sides := [2]*Side{&f.Source, &f.Target}
+	parallel.For(2, func(k int) {
+		*sides[k] = locate(sets[k])
+		variances[k] = sets[k].Variances(sides[k].Centre)
+	})
+	for k := 0; standardize && k < source.Cols; k++ {
+		vx, vy := variances[0][k], variances[1][k]
+		scale := math.Sqrt(math.Sqrt(cmp.Or(vx, vy, 1)) * math.Sqrt(cmp.Or(vy, vx, 1)))
+		f.Scales, variances[0][k], variances[1][k] = append(f.Scales, scale), vx/scale/scale, vy/scale/scale
+	}
+	for k, side := range sides {
+		side.Unit = math.Sqrt(floats.Sum(variances[k]) / float64(source.Cols))
+	}
+	if components == 0 || components >= source.Cols || min(f.Source.Unit, f.Target.Unit) == 0 {
+		return f, nil
+	}
+	deviations := func(side *Side, s sample.Set) sample.Matrix {
+		s.Matrix = f.Enter(side, s.Matrix)
+		return linalg.Deviations(s, make([]float64, s.Cols))
+	}
+	x, y := deviations(&f.Source, source), deviations(&f.Target, target)
+	var err error
+	f.Basis, err = linalg.PrincipalAxes(sample.Concat(x, y), components)
+	if err != nil {
+		return nil, err
+	}
+	for side, m := range map[*Side]sample.Matrix{&f.Source: x, &f.Target: y} {
+		const least = 1e-12
+		inside := linalg.Mul(m, linalg.Transpose(f.Basis)).Data
+		kept := floats.Dot(inside, inside)
+		side.Rest = side.Unit * math.Sqrt(max(float64(m.Cols)-kept, least))
+		side.Unit *= math.Sqrt(max(kept, least) / float64(f.Basis.Rows))
+	}
+	return f, nil
+}
+
+func locate(s sample.Set) Side {
+	side := Side{Centre: s.Mean(), Low: slices.Clone(s.Row(0)), High: slices.Clone(s.Row(0))}
+	for i := range s.Rows {
+		for k, v := range s.Row(i) {
+			if v < side.Low[k] {
+				side.Low[k] = v
+			} else if v > side.High[k] {
+				side.High[k] = v
+			}
+		}
+	}
+	for k, v := range side.Centre {
+		side.Centre[k] = min(max(v, side.Low[k]), side.High[k]) // so that a constant column becomes exactly zero
+	}
+	return side
+}
+
+// Dim returns the number of working coordinates.
+func (f *Frame) Dim() int { return cmp.Or(f.Basis.Rows, len(f.Source.Centre)) }
+
+// valuesPerTask is the share of a matrix that one core takes at a time.
+const valuesPerTask = 1 << 14
+
+// scaled returns the points less the side's centre, over the scales, times factor.
+func (f *Frame) scaled(side *Side, points sample.Matrix, factor float64) sample.Matrix {
+	out, factors := sample.NewMatrix(points.Rows, points.Cols), slices.Repeat([]float64{factor}, points.Cols)
+	if f.Scales != nil {
+		floats.Div(factors, f.Scales)
+	}
+	parallel.Ranges(points.Rows, 1+valuesPerTask/points.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := out.Row(i)
+			for k, v := range points.Row(i) {
+				row[k] = (v - side.Centre[k]) * factors[k]
+			}
+		}
+	})
+	return out
+}
+
+// Enter returns points of one side in working coordinates.
+func (f *Frame) Enter(side *Side, points sample.Matrix) sample.Matrix {
+	out := f.scaled(side, points, 1/side.Unit)
+	if f.Basis.Rows > 0 {
+		out = linalg.Mul(out, linalg.Transpose(f.Basis))
+	}
+	return out
+}
+
+// Leave returns the images of points, given in working coordinates, in the user's. It may reuse images.
+// The part of a point off the basis is carried over, scaled to the other side's deviation there.
+func (f *Frame) Leave(from, to *Side, points, images sample.Matrix) sample.Matrix {
+	factors := slices.Repeat([]float64{to.Unit}, points.Cols)
+	if f.Scales != nil {
+		floats.Mul(factors, f.Scales)
+	}
+	if f.Basis.Rows > 0 {
+		ratio := to.Rest / from.Rest / to.Unit
+		floats.AddScaled(images.Data, -ratio*from.Unit, f.Enter(from, points).Data)
+		images = linalg.Mul(images, f.Basis)
+		floats.Add(images.Data, f.scaled(from, points, ratio).Data)
+	}
+	parallel.Ranges(images.Rows, 1+valuesPerTask/images.Cols, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			row := images.Row(i)
+			for k, v := range row {
+				row[k] = v*factors[k] + to.Centre[k]
+			}
+		}
+	})
+	return images
+}
+
+// Into returns the map from one side's working coordinates to those of another side with the same scales and basis.
+func (f *Frame) Into(side, other *Side) potential.Affine {
+	return potential.Affine{Scale: side.Unit / other.Unit, Shift: f.Enter(other, potential.Vector(side.Centre)).Data}
+}
+
+// Raw returns the side whose working coordinates are the user's own, after Scales and Basis.
+func (f *Frame) Raw() *Side { return &Side{Centre: make([]float64, len(f.Source.Centre)), Unit: 1} }
+
+// SameCost reports whether two frames measure distance alike.
+func (f *Frame) SameCost(other *Frame) bool {
+	return slices.Equal(f.Scales, other.Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
+}
+
+// Extent bounds the length, in working coordinates, of a side's points.
+func (f *Frame) Extent(side *Side) float64 {
+	corners := f.scaled(side, sample.Matrix{Rows: 2, Cols: len(side.Low), Data: slices.Concat(side.Low, side.High)}, 1/side.Unit)
+	return floats.Norm(corners.Data, 2)
+}
+
+// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range.
+func (s *Side) Outside(points sample.Matrix) (rows []int) {
+	low, high := slices.Clone(s.Low), slices.Clone(s.High)
+	for k := range low {
+		margin := cmp.Or((high[k]-low[k])/2, 1e-6*math.Abs(high[k])) // a constant column may have been rounded
+		low[k], high[k] = low[k]-margin, high[k]+margin
+	}
+	for i := range points.Rows {
+		for k, v := range points.Row(i) {
+			if v < low[k] || v > high[k] {
+				rows = append(rows, i)
+				break
+			}
+		}
+	}
+	return rows
+}
+
+// EnterPair returns two samples in working coordinates.
+func (f *Frame) EnterPair(p sample.Pair) sample.Pair {
+	return sample.Pair{
+		Source: p.Source.At(f.Enter(&f.Source, p.Source.Matrix)),
+		Target: p.Target.At(f.Enter(&f.Target, p.Target.Matrix)),
+	}
+}
+
+// Offset returns one side's centre less another's, in the user's units after Scales and Basis.
+func (f *Frame) Offset(side, from *Side) []float64 {
+	return f.Enter(&Side{Centre: from.Centre, Unit: 1}, potential.Vector(side.Centre)).Data
+}
+
+// Adopt returns a potential of the user's own coordinates in working ones.
+func (f *Frame) Adopt(raw potential.Potential) potential.Potential {
+	return potential.Reframe(raw, f.Into(&f.Source, f.Raw()), f.Into(&f.Target, f.Raw()))
+}

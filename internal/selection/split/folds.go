@@ -1,0 +1,182 @@
+package split
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/family/gaussian"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/sample"
+	"brenier.example/brenier/semidual"
+)
+
+// Settings control [Run]. The zero value works.
+type Settings struct {
+	prepare.Scoring
+	// Folds is the number of folds, 1 for a single split, or zero to choose by size.
+	Folds int
+	Seed  uint64
+}
+
+// Fold is a training problem and the criterion on the rows held out from it.
+type Fold struct {
+	// Name tells the fold's files apart in a work directory. The main fold's is empty.
+	Name  string
+	Train *family.Data
+	Test  *semidual.Criterion
+}
+
+// Folds are the splits of one problem.
+type Folds struct {
+	// Kept are the first folds, which stay in memory. The others are made again whenever they are needed; see [Folds.Open].
+	Kept []Fold
+	// HeldOut is the held-out rows of every fold, in order. Each fold weighs as much in it as its rows do in the samples.
+	HeldOut sample.Pair
+
+	starts [][2]int // each fold's first row in the two sides of HeldOut, and then their ends
+	open   func(k int) (Fold, error)
+}
+
+// Run cuts a problem into folds. With test samples it has one.
+func Run(p *prepare.Problem, s Settings) (*Folds, error) {
+	if p.Test != nil {
+		return assemble(p, s, []sample.Pair{*p.Test}, [][2]float64{{1, 1}}, func(int) sample.Pair { return p.Pair })
+	}
+	count := s.Folds
+	if count == 0 {
+		count = defaultCount(p.Pair)
+	}
+	parts := count
+	if count == 1 {
+		parts = policy.DefaultFolds
+	}
+	partition, err := Deal(p.Pair, parts, policy.Folds.Rand(s.Seed, 0))
+	if err != nil {
+		return nil, err
+	}
+
+	// The main fold, which comes first, stands for all in a race and in the work directory.
+	count, first := min(count, partition.Parts()), partition.Typical()
+	part := func(k int) int { return (first + k) % partition.Parts() }
+	mostRows := policy.MostHeldOut * policy.DefaultFolds / max(count, policy.DefaultFolds)
+	heldOut, masses := make([]sample.Pair, count), make([][2]float64, count)
+	parallel.For(count, func(k int) {
+		heldOut[k] = partition.HeldOut(part(k)).Thin(mostRows, policy.HeldOutRows.Rand(s.Seed, k))
+		masses[k] = partition.Mass(part(k))
+	})
+	return assemble(p, s, heldOut, masses, func(k int) sample.Pair { return partition.Training(part(k)) })
+}
+
+func defaultCount(pair sample.Pair) int {
+	fewGroups := func(s sample.Set) bool { return s.Groups != nil && s.GroupCount() < policy.GroupsForOneSplit }
+	if max(pair.Source.Rows, pair.Target.Rows) <= policy.CrossValidateUpTo || fewGroups(pair.Source) || fewGroups(pair.Target) {
+		return policy.DefaultFolds
+	}
+	return 1
+}
+
+func assemble(p *prepare.Problem, s Settings, heldOut []sample.Pair, masses [][2]float64, training func(k int) sample.Pair) (*Folds, error) {
+	f := &Folds{starts: make([][2]int, len(heldOut)+1)}
+	for side, joined := range []*sample.Set{&f.HeldOut.Source, &f.HeldOut.Target} {
+		sets, shares := make([]sample.Set, len(heldOut)), make([]float64, len(heldOut))
+		for k, pair := range heldOut {
+			sets[k], shares[k] = pair.Sides()[side], masses[k][side]
+			f.starts[k+1][side] = f.starts[k][side] + sets[k].Rows
+		}
+		*joined = sample.Join(sets, shares)
+	}
+	anchor := anchorFor(f.HeldOut, s.Seed)
+	f.open = func(k int) (Fold, error) {
+		data, err := Training(p, training(k), s)
+		fold := Fold{Train: data, Test: s.Criterion(p.Frame, heldOut[k], data.Gaussian)}
+		fold.Test.Anchor = anchor
+		if k > 0 {
+			fold.Name = fmt.Sprint("fold", k+1)
+		}
+		return fold, err
+	}
+
+	const bytesOfFits = 1 << 20 // a rough allowance for the fits that do not grow with the rows
+	foldBytes := bytesOfFits + 8*(len(p.Source.Data)+len(p.Target.Data))
+	f.Kept = make([]Fold, min(len(heldOut), max(policy.DefaultFolds, policy.KeptBytes/foldBytes)))
+	errs := make([]error, len(f.Kept))
+	parallel.For(len(f.Kept), func(k int) { f.Kept[k], errs[k] = f.open(k) })
+	return f, errors.Join(errs...)
+}
+
+// anchorFor picks the points on which every fold's potentials get the mean zero.
+// Their noise should be small beside that of one draw, which with groups is a whole group's mean.
+func anchorFor(heldOut sample.Pair, seed uint64) sample.Set {
+	rows := 64
+	if heldOut.Source.Groups != nil || heldOut.Target.Groups != nil {
+		rows = 2000
+	}
+	return heldOut.Source.Thin(rows, policy.Anchor.Rand(seed, 0))
+}
+
+// Training returns what a family is given to fit the given rows of a problem.
+func Training(p *prepare.Problem, rows sample.Pair, s Settings) (*family.Data, error) {
+	g, err := gaussian.Fit(rows.Source, rows.Target)
+	return &family.Data{
+		Pair:       rows,
+		Split:      Splitter,
+		SourceUnit: p.Frame.Source.Unit,
+		TargetUnit: p.Frame.Target.Unit,
+		Offset:     p.Frame.Offset(&p.Frame.Target, &p.Frame.Source),
+		Gaussian:   g,
+		Tolerance:  s.Tolerance,
+		Seed:       s.Seed,
+	}, err
+}
+
+// Splitter is [Inner] as a [family.Splitter].
+func Splitter(pair sample.Pair, parts int, rng *rand.Rand) (family.Partition, error) {
+	return Inner(pair, parts, rng)
+}
+
+// Count returns the number of folds.
+func (f *Folds) Count() int { return len(f.starts) - 1 }
+
+// Open returns fold k.
+func (f *Folds) Open(k int) (Fold, error) {
+	if k < len(f.Kept) {
+		return f.Kept[k], nil
+	}
+	return f.open(k)
+}
+
+// Start returns the place of fold k's first row in each side of HeldOut. k may be [Folds.Count].
+func (f *Folds) Start(k int) [2]int { return f.starts[k] }
+
+// Pool joins a score for each fold into one score on HeldOut, which has no preimages.
+func (f *Folds) Pool(scores []semidual.Score) semidual.Score {
+	pooled := semidual.Score{Finished: true}
+	for k, s := range scores {
+		pooled.SourceTerms = append(pooled.SourceTerms, s.SourceTerms...)
+		pooled.TargetTerms = append(pooled.TargetTerms, s.TargetTerms...)
+		pooled.Anchored = append(pooled.Anchored, s.Anchored...)
+		pooled.Slack += s.Slack * floats.Sum(f.HeldOut.Target.Weights[f.starts[k][1]:f.starts[k+1][1]])
+		pooled.Finished = pooled.Finished && s.Finished
+	}
+	pooled.J = floats.Dot(f.HeldOut.Source.Weights, pooled.SourceTerms) + floats.Dot(f.HeldOut.Target.Weights, pooled.TargetTerms)
+	return pooled
+}
+
+// Thin returns the main fold alone, with at most the given number of training points a side, and held-out rows to match.
+func (f *Folds) Thin(points int) *Folds {
+	const fewestHeldOut = 250
+	main := f.Kept[0]
+	test := *main.Test
+	test.Pair = test.Thin(max(points/2, fewestHeldOut), policy.RaceRows.Rand(main.Train.Seed, points))
+	return &Folds{
+		Kept:    []Fold{{Name: fmt.Sprint("rows", points), Train: main.Train.Thin(points), Test: &test}},
+		HeldOut: test.Pair,
+		starts:  [][2]int{{}, {test.Source.Rows, test.Target.Rows}},
+	}
+}

@@ -1,0 +1,149 @@
+package stack
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"brenier.example/brenier/internal/numeric/cluster"
+	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+	"brenier.example/brenier/semidual"
+)
+
+// An affine map g, with matrix A, is a witness: 2(J(g) − J(f₀)) is exactly its mean squared error in the metric A⁻¹.
+// Let a richer map f gain G = J(g) − J(f) on held-out rows, and lie at the squared distance D from g in that metric.
+// If all that f adds to g is real, 2G = D. If f only tears, G = 0 however large D is.
+
+// evidence is what held-out rows say of a richer map against a simpler, affine one.
+type evidence struct {
+	gain     sample.Estimate
+	distance float64
+}
+
+// bestShare is where J is least on the line between two affine maps, along which it is nearly a parabola.
+func (e evidence) bestShare() sample.Estimate {
+	return sample.Estimate{Value: 0.5 + e.gain.Value/e.distance, Stderr: e.gain.Stderr / e.distance}
+}
+
+// confirmAffine climbs from the identity to the Gaussian map, keeping the confirmed share of each step.
+func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
+	current := m.alone(Shift)
+	e, err := m.weigh(ctx, m.alone(Identity), current)
+	if err != nil {
+		return current, err
+	}
+	// A needless shift costs little, so it is kept whole on any sign of one.
+	if !(e.bestShare().Value > policy.ShiftShare) && !m.shiftsWithinCells(seed) {
+		current = m.alone(Identity)
+	}
+	for _, next := range []int{Isotropic, Gaussian} {
+		if e, err = m.weigh(ctx, current, m.alone(next)); err != nil {
+			return current, err
+		}
+		best := e.bestShare()
+		share := rounded(best.Value * trust(best, policy.AffineEvidence))
+		if current, err = m.between(ctx, current, m.alone(next), share); err != nil {
+			return current, err
+		}
+	}
+	return current, nil
+}
+
+// confirmFlexible keeps the share 2G/D of what a flexible blend adds to an affine one, and returns that share too.
+func (m *mixer) confirmFlexible(ctx context.Context, affine, flexible trial) (trial, float64, error) {
+	e, err := m.weigh(ctx, affine, flexible)
+	if err != nil {
+		return affine, 0, err
+	}
+	// Noise in G is no reason to drop part of a map whose gain is beyond doubt, so the share takes the top of G's interval.
+	supported := min(1, 2*(e.gain.Value+sample.Z95*e.gain.Stderr)/e.distance)
+	share := rounded(supported * trust(e.gain, policy.FlexibleEvidence))
+	chosen, err := m.between(ctx, affine, flexible, share)
+	return chosen, share, err
+}
+
+// trust is zero for an estimate under the needed number of standard errors, and then nears 1 quickly.
+func trust(e sample.Estimate, needed float64) float64 {
+	if !(e.Value > needed*e.Stderr) {
+		return 0
+	}
+	doubt := needed * e.Stderr / e.Value
+	return 1 - math.Pow(doubt, 4)
+}
+
+// rounded takes a share that is nearly none or nearly all for that.
+func rounded(share float64) float64 {
+	const negligible = 0.05
+	switch {
+	case share > 1-negligible:
+		return 1
+	case share > negligible:
+		return share
+	}
+	return 0
+}
+
+func (m *mixer) weigh(ctx context.Context, simple, rich trial) (evidence, error) {
+	e := evidence{gain: semidual.Difference(m.folds.HeldOut, simple.score, rich.score)}
+	// A blend of baselines takes its metric from the heaviest.
+	witness := m.members[floats.MaxIdx(simple.weights)]
+	mass := 0.0
+	for k, fold := range m.folds.Kept {
+		source := fold.Test.Source
+		_, from, err := potential.Evaluate(ctx, m.blend(simple.weights).OnFold(k), source.Matrix)
+		if err != nil {
+			return e, err
+		}
+		_, moves, err := potential.Evaluate(ctx, potential.Fast(m.blend(rich.weights).OnFold(k)), source.Matrix)
+		if err != nil {
+			return e, err
+		}
+		floats.Sub(moves.Data, from.Data)
+		share := floats.Sum(m.folds.HeldOut.Source.Weights[m.folds.Start(k)[0]:m.folds.Start(k + 1)[0]])
+		e.distance += share * witness.Fits[k].(*potential.Quadratic).A.Inverse().MeanSquare(source.At(moves))
+		mass += share
+	}
+	e.distance /= mass
+	return e, nil
+}
+
+// shiftsWithinCells looks for a shift in the rows' places within cells that both samples share.
+// In clustered data the means hide a small shift under the noise of the clusters' counts, which these places are free of.
+func (m *mixer) shiftsWithinCells(seed uint64) bool {
+	const risk, mostRows = 0.02, 2000
+	data, rows := m.folds.Kept[0].Train, m.folds.HeldOut
+	unmoved := rows.Source.Clone() // the source in the target's coordinates
+	floats.Scale(data.SourceUnit/data.TargetUnit, unmoved.Data)
+	for i := range unmoved.Rows {
+		floats.AddScaled(unmoved.Row(i), -1/data.TargetUnit, data.Offset)
+	}
+	rng := policy.Cells.Rand(seed, 0)
+	both := sample.Concat(rows.Source.At(unmoved).Thin(mostRows, rng).Matrix, rows.Target.Thin(mostRows, rng).Matrix)
+
+	for _, cells := range []int{3, 6, 12} {
+		centres := cluster.Centres(both, cells, rng)
+		places := func(points sample.Matrix, sign float64) sample.Matrix {
+			out := points.Clone()
+			for i, cell := range cluster.Nearest(points, centres) {
+				floats.Sub(out.Row(i), centres.Row(int(cell)))
+			}
+			floats.Scale(sign, out.Data)
+			return out
+		}
+		source, target := places(unmoved, -1), places(rows.Target.Matrix, 1)
+		squares := 0.0
+		for k := range source.Cols {
+			if shift := rows.Mean(source.Column(k), target.Column(k)); shift.Stderr > 0 {
+				squares += shift.Value * shift.Value / (shift.Stderr * shift.Stderr)
+			}
+		}
+		if (distuv.ChiSquared{K: float64(source.Cols)}).Survival(squares) < risk {
+			return true
+		}
+	}
+	return false
+}

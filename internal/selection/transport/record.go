@@ -1,0 +1,114 @@
+package transport
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/family"
+	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+)
+
+// The parts of a map's record.
+const (
+	sourcePart = iota
+	targetPart
+	gaussianPart
+	potentialPart
+	partCount
+)
+
+// Record returns the map as plain data. It fails if the potential is not [potential.Recordable].
+func (m *Map) Record() (potential.Record, error) {
+	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}}
+	if m.Frame.Scales != nil {
+		root.Arrays["scales"] = potential.Vector(m.Frame.Scales)
+	}
+	if m.Frame.Basis.Rows > 0 {
+		root.Arrays["basis"] = m.Frame.Basis
+	}
+	root.Parts = []potential.Record{recordSide(m.Frame.Source), recordSide(m.Frame.Target)}
+	for _, f := range []potential.Potential{m.Gaussian, m.Potential} {
+		record, err := potential.ToRecord(f)
+		if err != nil {
+			return root, err
+		}
+		root.Parts = append(root.Parts, record)
+	}
+	return root, nil
+}
+
+func recordSide(s prepare.Side) potential.Record {
+	return potential.Record{
+		Kind:    "side",
+		Numbers: map[string]float64{"unit": s.Unit, "rest": s.Rest},
+		Arrays:  map[string]sample.Matrix{"centre": potential.Vector(s.Centre), "low": potential.Vector(s.Low), "high": potential.Vector(s.High)},
+	}
+}
+
+// Restore undoes [Map.Record], for a record that may be damaged. The families restore the potentials of their own kinds.
+func Restore(root potential.Record, families []family.Family) (*Map, error) {
+	frame, err := restoreFrame(root)
+	if err != nil {
+		return nil, err
+	}
+	m := &Map{Frame: frame}
+	if m.Gaussian, err = potential.RestoreQuadratic(root.Parts[gaussianPart], frame.Dim()); err != nil {
+		return nil, err
+	}
+	m.Potential, err = restorePotential(root.Parts[potentialPart], frame.Dim(), families)
+	return m, err
+}
+
+func restoreFrame(root potential.Record) (*prepare.Frame, error) {
+	r, frame := potential.Reader{Record: root}, new(prepare.Frame)
+	r.Require(len(root.Parts) == partCount, "parts")
+	if r.Err != nil {
+		return nil, r.Err
+	}
+	dim := root.Parts[sourcePart].Arrays["centre"].Cols
+	if _, ok := root.Arrays["scales"]; ok {
+		frame.Scales = r.Array("scales", 1, dim).Data
+		r.Require(floats.Min(frame.Scales) > 0, "scales")
+	}
+	if _, ok := root.Arrays["basis"]; ok {
+		frame.Basis = r.Array("basis", potential.AnyLength, dim)
+	}
+	for part, side := range []*prepare.Side{sourcePart: &frame.Source, targetPart: &frame.Target} {
+		r.Record = root.Parts[part]
+		side.Centre = r.Array("centre", 1, dim).Data
+		side.Low, side.High = r.Array("low", 1, dim).Data, r.Array("high", 1, dim).Data
+		side.Unit = r.Positive("unit")
+		if frame.Basis.Rows > 0 {
+			side.Rest = r.Positive("rest")
+		}
+	}
+	return frame, r.Err
+}
+
+func restorePotential(record potential.Record, dim int, families []family.Family) (potential.Potential, error) {
+	inner := func(part potential.Record) (potential.Potential, error) { return restorePotential(part, dim, families) }
+	switch record.Kind {
+	case "quadratic":
+		return potential.RestoreQuadratic(record, dim)
+	case "sum":
+		return potential.RestoreSum(record, inner)
+	case "reframed":
+		return potential.RestoreReframed(record, dim, inner)
+	}
+	for _, f := range families {
+		if restorer, ok := f.(family.Restorer); ok && f.Name() == record.Kind {
+			return restorer.Restore(record, dim)
+		}
+	}
+	return nil, &UnknownKindError{record.Kind}
+}
+
+// UnknownKindError reports a sound record that no family at hand can restore.
+type UnknownKindError struct{ Kind string }
+
+func (e *UnknownKindError) Error() string {
+	return fmt.Sprintf("the model holds a potential of the family %q, which this program has not registered", e.Kind)
+}

@@ -1,0 +1,21 @@
+package leaderboard
+
+import "brenier.example/brenier/family"
+
+// Description is what a model says about itself.
+type Description struct {
+	// ID, Family and Params identify the candidate.
+	ID     string        `json:"id"`
+	Family string        `json:"family"`
+	Params family.Params `json:"params"`
+	// Columns names the coordinates, or is nil.
+	Columns []string `json:"columns,omitempty"`
+	// Leaderboard is the ranking that chose the model. It is nil for a candidate from a work directory.
+	Leaderboard *Leaderboard `json:"leaderboard,omitempty"`
+
+	// Fingerprint, in a work directory, identifies the rows and settings that a candidate was fitted with.
+	// Unconverged and Note are its fit's remarks.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Unconverged string `json:"unconverged,omitempty"`
+	Note        string `json:"note,omitempty"`
+}

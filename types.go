@@ -1,0 +1,52 @@
+package brenier
+
+import (
+	"brenier.example/brenier/leaderboard"
+	"brenier.example/brenier/sample"
+)
+
+// What a fit takes. Package sample has the details.
+type (
+	// Matrix holds points as rows.
+	Matrix = sample.Matrix
+	// Sample is one side of a transport problem. Only Points is required.
+	Sample = sample.Input
+)
+
+// Limits on input.
+const (
+	MaxDim       = sample.MaxDim
+	MaxMagnitude = sample.MaxMagnitude
+)
+
+// What a fit reports. Package leaderboard has the details.
+type (
+	// Description is what a model says about itself.
+	Description = leaderboard.Description
+	// Leaderboard is a ranking, and what it was measured on.
+	Leaderboard = leaderboard.Leaderboard
+	// Candidate is one line of a leaderboard.
+	Candidate = leaderboard.Candidate
+	// Status says whether a candidate could win.
+	Status = leaderboard.Status
+	// SampleSummary describes one input.
+	SampleSummary = leaderboard.SampleSummary
+	// Verdict says how good the winner is.
+	Verdict = leaderboard.Verdict
+	// Estimate is a value with its standard error.
+	Estimate = leaderboard.Estimate
+	// Curvature states bounds on every candidate's curvature.
+	Curvature = leaderboard.Curvature
+	// Bound is the paper's finite-sample guarantee.
+	Bound = leaderboard.Bound
+	// NoWinnerError reports that every candidate failed or stopped short.
+	NoWinnerError = leaderboard.NoWinnerError
+)
+
+// The statuses. Only a candidate that is OK can win.
+const (
+	OK          = leaderboard.OK
+	Unconverged = leaderboard.Unconverged
+	Failed      = leaderboard.Failed
+	Skipped     = leaderboard.Skipped
+)
