@@ -9,6 +9,7 @@ import (
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/family/icnn"
+	"brenier.example/brenier/family/quantile"
 	"brenier.example/brenier/family/sinkhorn"
 	"brenier.example/brenier/family/ssnb"
 	"brenier.example/brenier/internal/selection/stack"
@@ -19,7 +20,7 @@ var registry = struct {
 	sync.Mutex
 	families []family.Family
 }{families: []family.Family{
-	gaussian.Family{}, gaussian.Shift{}, gaussian.Identity{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{},
+	gaussian.Family{}, gaussian.Shift{}, gaussian.Identity{}, quantile.Family{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{},
 }}
 
 // reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.

@@ -25,7 +25,7 @@ func (m *Model) whole() transport.Model {
 func (m *Model) Dim() int { return m.mapping.Dim() }
 
 // Standardized reports whether the map was fitted with [Options.Standardize].
-func (m *Model) Standardized() bool { return m.mapping.Frame.Scales != nil }
+func (m *Model) Standardized() bool { return m.mapping.Frame.Standardized() }
 
 // Components returns the number of principal components that the map was fitted on, or zero for all columns.
 func (m *Model) Components() int { return m.mapping.Frame.Basis.Rows }
@@ -46,8 +46,9 @@ func (m *Model) Candidate(id string) (candidate *Model, found bool) {
 // WithPotential returns a copy of the model whose map is the gradient of f, which is in the data's coordinates, as in [Custom].
 // With it a program can store the rest of a model whose winner is code.
 func (m *Model) WithPotential(f potential.Potential) *Model {
-	frame := m.mapping.Frame
-	return &Model{Description: m.Description, mapping: &transport.Map{Frame: frame, Potential: frame.Adopt(f), Gaussian: m.mapping.Gaussian}}
+	mapping := *m.mapping
+	mapping.Potential, mapping.Onto = mapping.Frame.Adopt(f), false
+	return &Model{Description: m.Description, mapping: &mapping}
 }
 
 // Transported is a set of points after a map.
@@ -59,16 +60,34 @@ type Transported struct {
 	Regularised []int
 }
 
-// Apply transports source points. A row's image does not depend on the other rows.
-func (m *Model) Apply(ctx context.Context, points Matrix) (Transported, error) {
-	moved, err := m.mapping.Apply(ctx, points)
+// ApplyOptions control [Model.Transport]. The zero value is [Model.Apply].
+type ApplyOptions struct {
+	// Inverse transports target points back to the source.
+	Inverse bool
+	// Sample gives a draw from the transport plan in place of each row's one image. Rows that are tied are then parted, so that
+	// whole numbers and atoms come out in the target's shares. It needs a model in which the stack competed, as it does by default.
+	Sample bool
+	// Seed fixes the draws. FirstRow is the number of rows before these, when one input is moved in batches.
+	Seed     uint64
+	FirstRow int
+	// KeepMissing gives a row of NaN for a row that has a NaN, an infinity or one of the model's no-data codes.
+	KeepMissing bool
+}
+
+// Transport moves points as the options say. A row's result does not depend on the other rows.
+func (m *Model) Transport(ctx context.Context, points Matrix, options ApplyOptions) (Transported, error) {
+	moved, err := m.whole().Transport(ctx, points, transport.Options(options))
 	return Transported(moved), err
+}
+
+// Apply transports source points.
+func (m *Model) Apply(ctx context.Context, points Matrix) (Transported, error) {
+	return m.Transport(ctx, points, ApplyOptions{})
 }
 
 // Invert transports target points back to the source.
 func (m *Model) Invert(ctx context.Context, points Matrix) (Transported, error) {
-	moved, err := m.mapping.Invert(ctx, points)
-	return Transported(moved), err
+	return m.Transport(ctx, points, ApplyOptions{Inverse: true})
 }
 
 // Interpolate returns the points a fraction t of the way along the straight lines from points to their images.

@@ -11,6 +11,7 @@ import (
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
 )
 
 // Options control [Fit]. The zero value is the recommended default.
@@ -28,6 +29,10 @@ type Options struct {
 	Folds int
 	// KeepOutliers keeps the gross outliers that are otherwise left out and named.
 	KeepOutliers bool
+	// Missing are no-data codes, such as −9999. Rows that hold one are left out, and the model remembers the codes.
+	Missing []float64
+	// Bounds take the place of the walls that are inferred for their columns. A column is a name, a position from 1, or "*" for all.
+	Bounds []Wall
 
 	// Standardize measures distance in units of each column's deviation.
 	Standardize bool
@@ -79,6 +84,8 @@ func (o *Options) check(dim int) error {
 	switch {
 	case !(o.Tolerance >= 0 && o.Tolerance < 1):
 		return fmt.Errorf("the tolerance must lie between 0 and 1, not %v", o.Tolerance)
+	case sample.FirstBeyond(o.Missing, MaxMagnitude) >= 0:
+		return errors.New("a no-data code must be a finite number; empty and NaN cells are missing already")
 	case o.Budget < 0:
 		return errors.New("the budget must be positive")
 	case o.Curvature != nil && !(o.Curvature.Least > 0 && o.Curvature.Least <= o.Curvature.Greatest && o.Curvature.Greatest <= MaxMagnitude):
@@ -107,8 +114,9 @@ func (o *Options) request(source, target Sample) (selection.Request, error) {
 	r := selection.Request{
 		Families:   families(),
 		Candidates: o.Candidates,
-		Prepare:    prepare.Settings{KeepOutliers: o.KeepOutliers, Standardize: o.Standardize, Components: o.PCA, Seed: o.Seed},
+		Prepare:    prepare.Settings{KeepOutliers: o.KeepOutliers, Standardize: o.Standardize, Components: o.PCA, Missing: o.Missing, Seed: o.Seed},
 		Split:      split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
+		Bounds:     o.Bounds,
 		Curvature:  o.Curvature,
 		Budget:     policy.Budget{Start: time.Now(), Length: o.Budget},
 		Workdir:    o.Workdir,

@@ -11,9 +11,10 @@ import (
 type ScoreOptions struct {
 	// Names label the models in the leaderboard. Nil means their IDs.
 	Names []string
-	// Delta and KeepOutliers are as in [Options].
+	// Delta, KeepOutliers and Missing are as in [Options]. The models' own no-data codes count too.
 	Delta        float64
 	KeepOutliers bool
+	Missing      []float64
 }
 
 // Score ranks fitted models on samples that none of them has seen. The gap between two models does not depend on the others.
@@ -25,7 +26,7 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 		return nil, err
 	}
 	c := selection.Comparison{Source: source, Target: target, Names: options.Names, KeepOutliers: options.KeepOutliers}
-	c.Delta = options.Delta
+	c.Delta, c.Missing = options.Delta, options.Missing
 	for _, m := range models {
 		c.Models = append(c.Models, m.whole())
 		if options.Names == nil {

@@ -31,6 +31,8 @@ type (
 	Status = leaderboard.Status
 	// SampleSummary describes one input.
 	SampleSummary = leaderboard.SampleSummary
+	// Wall limits one column of the outputs.
+	Wall = leaderboard.Wall
 	// Verdict says how good the winner is.
 	Verdict = leaderboard.Verdict
 	// Estimate is a value with its standard error.

@@ -44,8 +44,16 @@ type Data struct {
 	// Grain is the variance that condensing hid inside the points, summed over the two sides. No finer detail can be fitted.
 	Grain float64
 
-	thinned sync.Map // from a size to a func() *Data
+	shared sync.Map // from a key to a function that makes its value once
 }
+
+// Shared returns a value that all candidates on the same data need, making it at the first call with its key.
+func Shared[T any](d *Data, key any, create func() T) T {
+	once, _ := d.shared.LoadOrStore(key, sync.OnceValue(create))
+	return once.(func() T)()
+}
+
+type thinKey int
 
 // Rows returns the size of the larger sample.
 func (d *Data) Rows() int { return max(d.Source.Rows, d.Target.Rows) }
@@ -64,8 +72,7 @@ func (d *Data) Thin(most int) *Data {
 	if most == 0 || d.Rows() <= most {
 		return d
 	}
-	once, _ := d.thinned.LoadOrStore(most, sync.OnceValue(func() *Data { return d.thin(most) }))
-	return once.(func() *Data)()
+	return Shared(d, thinKey(most), func() *Data { return d.thin(most) })
 }
 
 func (d *Data) thin(most int) *Data {

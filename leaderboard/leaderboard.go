@@ -39,6 +39,9 @@ type Leaderboard struct {
 	Seed     uint64 `json:"seed"`
 	// Samples describes the source, the target, and then the test samples if there were any.
 	Samples []SampleSummary `json:"samples"`
+	// Walls and Orders are the limits that the saved map's outputs keep. In an order, the first column is never over the second.
+	Walls  []Wall      `json:"walls,omitempty"`
+	Orders [][2]string `json:"orders,omitempty"`
 	// Notes are remarks on the run as a whole.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -62,6 +65,13 @@ type Candidate struct {
 	Stderr *float64 `json:"stderr"`
 	// Tied reports that the 95% interval of Gap includes zero.
 	Tied bool `json:"tied"`
+}
+
+// Wall limits one column. A nil end is open.
+type Wall struct {
+	Column string   `json:"column"`
+	Low    *float64 `json:"low"`
+	High   *float64 `json:"high"`
 }
 
 // SampleSummary describes one input.

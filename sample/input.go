@@ -132,3 +132,13 @@ func listNames(names, others []string) string {
 	}
 	return "[" + strings.Join(shown, ", ") + "]"
 }
+
+// IsCode reports whether a value is one of some no-data codes, even if it has passed through single precision.
+func IsCode(v float64, codes []float64) bool {
+	for _, code := range codes {
+		if v == code || v == float64(float32(code)) {
+			return true
+		}
+	}
+	return false
+}

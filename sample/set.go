@@ -17,6 +17,8 @@ type Set struct {
 	Groups []int32
 	// Labels numbers each point's kind, such as its cluster, from 0, or is nil. A kind has the same share of both samples of a [Pair].
 	Labels []int32
+	// Origins has each point's place in the whole sample that it was taken from, or is nil.
+	Origins []int32
 }
 
 // Uniform gives every point the same weight.
@@ -34,6 +36,7 @@ func (s Set) Subset(rows []int) Set {
 		Draws:   Pick(s.Draws, rows),
 		Groups:  Pick(s.Groups, rows),
 		Labels:  Pick(s.Labels, rows),
+		Origins: Pick(s.Origins, rows),
 	}
 	floats.Scale(1/floats.Sum(out.Weights), out.Weights)
 	return out
@@ -52,7 +55,7 @@ func Pick[T any](values []T, places []int) []T {
 }
 
 // Join returns the points of several samples as one, in which each sample has its share of the mass.
-// They must all have draws, groups and labels, or all lack them.
+// They must all have draws, groups, labels and origins, or all lack them.
 func Join(sets []Set, shares []float64) Set {
 	joined := Set{Matrix: Matrix{Cols: sets[0].Cols}}
 	for k, s := range sets {
@@ -62,6 +65,7 @@ func Join(sets []Set, shares []float64) Set {
 		joined.Draws = append(joined.Draws, s.Draws...)
 		joined.Groups = append(joined.Groups, s.Groups...)
 		joined.Labels = append(joined.Labels, s.Labels...)
+		joined.Origins = append(joined.Origins, s.Origins...)
 	}
 	floats.Scale(1/floats.Sum(joined.Weights), joined.Weights)
 	return joined

@@ -1,6 +1,7 @@
 package selection
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -83,8 +84,12 @@ func (c contest) choices() []choice {
 	return all
 }
 
-func (j *job) leaderboard(c contest, winner choice) *leaderboard.Leaderboard {
-	units := judge.NewUnits(j.problem.Frame, c.Folds.HeldOut, j.problem.Frame, j.Split.Scoring)
+func (j *job) leaderboard(ctx context.Context, c contest, winner choice) (*leaderboard.Leaderboard, error) {
+	frame := j.problem.Frame
+	units, err := judge.NewUnits(ctx, frame, j.problem.HeldOutInUsersUnits(c.Folds.HeldOut), frame, j.Split.Scoring)
+	if err != nil {
+		return nil, err
+	}
 	var entries []judge.Entry
 	for _, each := range c.choices() {
 		each.Score = units.Convert(each.Score)
@@ -111,7 +116,7 @@ func (j *job) leaderboard(c contest, winner choice) *leaderboard.Leaderboard {
 	if winner.stacked {
 		board.Notes = append(board.Notes, c.stack.Remarks...)
 	}
-	return board
+	return board, nil
 }
 
 func (j *job) candidateModels(c contest) map[string]transport.Model {

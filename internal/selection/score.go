@@ -13,6 +13,7 @@ import (
 	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/leaderboard"
 	"brenier.example/brenier/sample"
+	"brenier.example/brenier/semidual"
 )
 
 // Comparison is a ranking of fitted models to be made.
@@ -24,6 +25,8 @@ type Comparison struct {
 	Source, Target sample.Input
 	prepare.Scoring
 	KeepOutliers bool
+	// Missing are no-data codes, besides those of the models.
+	Missing []float64
 }
 
 // Run ranks the models. Each is scored in its own frame, with its own Gaussian as the regulariser, so that the gap between
@@ -34,6 +37,14 @@ func (c Comparison) Run(ctx context.Context) (*leaderboard.Leaderboard, error) {
 	}
 	first := c.Models[0]
 	inputs, err := prepare.Check([]sample.Input{c.Source, c.Target}, first.Dim(), c.columns())
+	if err != nil {
+		return nil, err
+	}
+	codes := slices.Clone(c.Missing)
+	for _, m := range c.Models {
+		codes = append(codes, m.Missing...)
+	}
+	inputs, notes, err := prepare.WithoutCodes(inputs, codes)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +67,7 @@ func (c Comparison) Run(ctx context.Context) (*leaderboard.Leaderboard, error) {
 		}
 	}
 	board := judge.Rank(rows, entries, winner.ID)
-	board.Delta, board.Samples = c.Delta, prepare.Summarise(inputs, clouds)
+	board.Delta, board.Samples, board.Notes = c.Delta, prepare.Summarise(inputs, clouds), notes
 	if !winner.OK() {
 		return nil, &leaderboard.NoWinnerError{Leaderboard: board}
 	}
@@ -64,11 +75,13 @@ func (c Comparison) Run(ctx context.Context) (*leaderboard.Leaderboard, error) {
 }
 
 func (c Comparison) score(ctx context.Context, m transport.Model, rows sample.Pair) judge.Entry {
-	heldOut := m.Frame.EnterPair(rows)
-	score, err := c.Criterion(m.Frame, heldOut, m.Gaussian).Score(ctx, m.Potential, sample.Matrix{})
-	e := judge.Entry{Family: m.Family, Params: m.Params, Performance: race.Assess(family.Result{Unconverged: m.Unconverged}, score, err)}
-	e.Score = judge.NewUnits(m.Frame, heldOut, c.Models[0].Frame, c.Scoring).Convert(score)
-	return e
+	var score semidual.Score
+	units, err := judge.NewUnits(ctx, m.Frame, rows, c.Models[0].Frame, c.Scoring)
+	if err == nil {
+		score, err = c.Criterion(m.Frame, m.Frame.EnterPair(rows), m.Gaussian).Score(ctx, m.Potential, sample.Matrix{})
+	}
+	performance := race.Assess(family.Result{Unconverged: m.Unconverged}, units.Convert(score), err)
+	return judge.Entry{Family: m.Family, Params: m.Params, Performance: performance}
 }
 
 // columns returns the names of the first model that has any.

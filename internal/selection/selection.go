@@ -33,6 +33,7 @@ type Request struct {
 
 	Prepare   prepare.Settings
 	Split     split.Settings
+	Bounds    []leaderboard.Wall
 	Curvature *leaderboard.Curvature
 	Budget    policy.Budget
 	Workdir   string
@@ -58,6 +59,7 @@ type job struct {
 	Request
 	field      field
 	problem    *prepare.Problem
+	walls      finish.Walls
 	folds      *split.Folds
 	candidates []race.Candidate
 	store      race.Store // nil without a work directory
@@ -79,7 +81,10 @@ func Run(ctx context.Context, r Request) (Outcome, error) {
 	}
 	contest := newContest(standings, stacked)
 	winner, found := contest.winner()
-	board := j.leaderboard(contest, winner)
+	board, err := j.leaderboard(ctx, contest, winner)
+	if err != nil {
+		return Outcome{}, err
+	}
 	if !found {
 		return Outcome{}, &leaderboard.NoWinnerError{Leaderboard: board}
 	}
@@ -88,17 +93,18 @@ func Run(ctx context.Context, r Request) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	if winner.stacked {
-		if err := j.finish(ctx, model, board); err != nil {
-			return Outcome{}, err
-		}
+	saved, judged, err := j.finish(ctx, winner, model.Map, standings.Folds)
+	if err != nil {
+		return Outcome{}, err
 	}
+	describeFinishing(saved, j.problem.Columns, board)
+	model.Map = saved
 	model.Leaderboard = board
 	board.Verdict, err = judge.Case{
-		Frame:     j.problem.Frame,
+		Problem:   j.problem,
 		Standings: standings,
 		Score:     winner.Score,
-		Potential: winner.blend.OnFold(0),
+		Map:       judged,
 		Curvature: j.Curvature,
 		Seed:      j.Split.Seed,
 	}.Verdict(ctx)
@@ -115,7 +121,12 @@ func start(r Request) (j *job, err error) {
 		return nil, err
 	}
 	r.Prepare.Adapt = j.field.stacking
+	// These are all stated in the user's own cost.
+	r.Prepare.KeepCost = r.Custom != nil || r.Split.Delta > 0 || r.Curvature != nil
 	if j.problem, err = prepare.Run(r.Inputs, r.Prepare); err != nil {
+		return nil, err
+	}
+	if j.walls, err = resolveWalls(r.Bounds, j.problem.Columns, j.problem.Raw.Source.Cols); err != nil {
 		return nil, err
 	}
 	if j.folds, err = split.Run(j.problem, r.Split); err != nil {
@@ -190,19 +201,9 @@ func (j *job) refit(ctx context.Context, winner choice, standings race.Standings
 	return j.model(winner.Entry, result.Potential, all), err
 }
 
-func (j *job) finish(ctx context.Context, m transport.Model, board *leaderboard.Leaderboard) error {
-	f, columns, err := finish.RestoreFaint(ctx, m.Potential, j.problem.Source, j.problem.Target)
-	m.Potential = f
-	if len(columns) > 0 {
-		note := fmt.Sprintf("A linear term restores the target's spread in the columns too faint for the score to see (%d of %d).", len(columns), m.Frame.Dim())
-		board.Notes = append(board.Notes, note)
-	}
-	return err
-}
-
 func (j *job) model(e judge.Entry, f potential.Potential, data *family.Data) transport.Model {
 	return transport.Model{
 		Map:         &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name},
-		Description: leaderboard.Description{ID: e.ID, Family: e.Family, Params: e.Params.Over(nil), Columns: j.problem.Columns},
+		Description: leaderboard.Description{ID: e.ID, Family: e.Family, Params: e.Params.Over(nil), Columns: j.problem.Columns, Missing: j.Prepare.Missing},
 	}
 }

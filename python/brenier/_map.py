@@ -34,6 +34,8 @@ class TransportMap(Settings):
     standardize : measure distance in each column's standard deviations.
     pca : fit on this many joint principal components.
     keep_outliers : keep the gross outliers that are otherwise left out with a warning.
+    missing : no-data codes, such as -9999. Rows that hold one are left out of the fit.
+    bounds : limits of the outputs in place of the inferred ones, such as {"rain": (0, None)}; by name, position, or "*" for all.
     delta : score as the paper does, with delta·|x|²/2 added.
     tol : the L1 error allowed in Sinkhorn's marginals; 1e-4 by default.
     bound : the least and greatest curvature, which add the paper's error bound to the verdict.
@@ -93,9 +95,12 @@ class TransportMap(Settings):
             _data.read(Y, names[1], layout, target_weights, target_groups),
         ]
         layout = Layout(obsm, samples[0].columns or samples[1].columns, samples[0].points.shape[1])
-        for name, data, weights in (("test_source", test_source, source_weights), ("test_target", test_target, target_weights)):
+        for name, data, *roles in (
+            ("test_source", test_source, source_weights, source_groups),
+            ("test_target", test_target, target_weights, target_groups),
+        ):
             if data is not None:
-                samples.append(_data.read(data, name, layout, weights if _data.has_column(data, weights) else None))
+                samples.append(_data.read(data, name, layout, *(role if _data.has_column(data, role) else None for role in roles)))
         potentials = check_potentials(self.potentials or [], held_out=samples[-1].points, own_test=test_source is not None)
         request = self._request("fit", samples, Options=self._options(), Preset=self.preset or "")
         with contextlib.ExitStack() as cleanup:
@@ -153,30 +158,40 @@ class TransportMap(Settings):
         request = self._request(operation, samples, Potentials=[{"Name": p.name} for p in self._function], **fields)
         return call(request, self._model, _listener(self._function, Progress(False)))
 
-    def _move(self, data: Any, inverse: bool, t: float, obsm: str | None) -> Any:
+    def _move(self, data: Any, t: float, obsm: str | None, *, inverse: bool, sample: bool, seed: int | None, keep_missing: bool) -> Any:
         if not 0 <= t <= 1:
             raise BrenierError(f"time must be from 0 to 1, not {t}")
         layout = self._fitted_layout(obsm)
-        result, blobs = self._ask("apply", [_data.read(data, "the input", layout)], Inverse=inverse, Time=float(t))
+        seed = self._seed(self.seed if seed is None else seed)
+        options = {"Inverse": inverse, "Sample": bool(sample), "Seed": seed, "KeepMissing": bool(keep_missing)}
+        result, blobs = self._ask("apply", [_data.read(data, "the input", layout)], Apply=options, Time=float(t))
         _warn(result["extrapolated"], "far outside the data that the map was fitted on, so this is extrapolation", 4)
         _warn(result["regularised"], "outside the range of the map, for which the regularised map was inverted", 4)
         moved = _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), layout)
         return self._as_configured(moved, self.get_feature_names_out)
 
-    def transform(self, X: Any, *, time: float = 1.0, obsm: str | None = None) -> Any:
-        """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such."""
-        return self._move(X, False, time, obsm)
+    def transform(
+        self, X: Any, *, time: float = 1.0, sample: bool = False, seed: int | None = None, keep_missing: bool = False, obsm: str | None = None
+    ) -> Any:
+        """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such.
 
-    def inverse_transform(self, Y: Any, *, time: float = 1.0, obsm: str | None = None) -> Any:
-        """Transports target points back to the source."""
-        return self._move(Y, True, time, obsm)
+        `sample` draws from the transport plan, which parts tied rows; `seed` fixes the draws, and is the map's own by default.
+        With `keep_missing`, a row that has a NaN or a no-data code comes back as NaN.
+        """
+        return self._move(X, time, obsm, inverse=False, sample=sample, seed=seed, keep_missing=keep_missing)
+
+    def inverse_transform(
+        self, Y: Any, *, time: float = 1.0, sample: bool = False, seed: int | None = None, keep_missing: bool = False, obsm: str | None = None
+    ) -> Any:
+        """Transports target points back to the source. The options are those of `transform`."""
+        return self._move(Y, time, obsm, inverse=True, sample=sample, seed=seed, keep_missing=keep_missing)
 
     def fit_transform(self, X: Any, Y: Any = None, **arguments: Any) -> Any:
         """Fits the map, and transports the source sample."""
         self.fit(X, Y, **arguments)
         if Y is None:
             X = _data.split(X, arguments["by"], arguments["source"], arguments["target"])[0]
-        return self.transform(X)
+        return self.transform(X, keep_missing=self.missing is not None)
 
     def score(self, X: Any, Y: Any, *, source_weights: Any = None, target_weights: Any = None, obsm: str | None = None) -> float:
         """The semi-dual criterion on samples that the map has not seen, negated so that higher is better.

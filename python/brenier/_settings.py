@@ -4,7 +4,7 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +27,8 @@ class Settings:
     standardize: bool = False
     pca: int | None = None
     keep_outliers: bool = False
+    missing: float | Sequence[float] | None = None
+    bounds: Mapping[str | int, tuple[float | None, float | None]] | None = None
     delta: float | None = None
     tol: float | None = None
     bound: tuple[float, float] | None = None
@@ -83,10 +85,36 @@ class Settings:
             raise BrenierError(f"{name} must be a positive {'whole ' * (kind is int)}number or None, not {value!r}")
         return kind(getattr(self, name) or 0)
 
+    def _codes(self) -> list[float] | None:
+        if self.missing is None:
+            return None
+        codes = np.ravel(self.missing)
+        if codes.dtype.kind not in "iuf" or not np.isfinite(codes).all():
+            raise BrenierError(f"missing takes one or more finite numbers, such as -9999, not {self.missing!r}")
+        return list(map(float, codes))
+
+    def _walls(self) -> list[dict[str, Any]] | None:
+        """The bounds as Go takes them, with positions counted from 1 and None for an open end."""
+        if self.bounds is None:
+            return None
+        walls = []
+        try:
+            for column, (low, high) in self.bounds.items():
+                ends = [None if end is None or float(end) == open_end else float(end) for end, open_end in ((low, -math.inf), (high, math.inf))]
+                if not all(end is None or math.isfinite(end) for end in ends):
+                    raise ValueError
+                walls.append({"column": column if isinstance(column, str) else str(column + 1), "low": ends[0], "high": ends[1]})
+        except (AttributeError, TypeError, ValueError):
+            raise BrenierError(f"bounds takes a low and a high end by column, such as {{'rain': (0, None)}}, not {self.bounds!r}") from None
+        return walls
+
+    def _seed(self, seed: Any) -> int:
+        if not (isinstance(seed, numbers.Integral) and 0 <= int(seed) < 2**64):
+            raise BrenierError(f"seed must be a whole number from 0, not {seed!r}")
+        return int(seed)
+
     def _options(self) -> dict[str, Any]:
         """The settings as the Go library's Options."""
-        if not (isinstance(self.seed, numbers.Integral) and 0 <= int(self.seed) < 2**64):
-            raise BrenierError(f"seed must be a whole number from 0, not {self.seed!r}")
         candidates = [self.candidates] if isinstance(self.candidates, str) else self.candidates
         if self.bound is not None and np.shape(self.bound) != (2,):
             raise BrenierError("bound takes the least and greatest curvature, such as (0.5, 2)")
@@ -97,9 +125,11 @@ class Settings:
             "Standardize": bool(self.standardize),
             "PCA": self._positive("pca", int),
             "KeepOutliers": bool(self.keep_outliers),
+            "Missing": self._codes(),
+            "Bounds": self._walls(),
             "Delta": self._positive("delta", float),
             "Tolerance": self._positive("tol", float),
             "Curvature": None if self.bound is None else {"Least": float(self.bound[0]), "Greatest": float(self.bound[1])},
-            "Seed": int(self.seed),
+            "Seed": self._seed(self.seed),
             "Workdir": absolute(self.workdir) if self.workdir else "",
         }

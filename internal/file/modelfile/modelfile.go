@@ -20,7 +20,7 @@ import (
 )
 
 // Version is the format that this release writes.
-const Version = 1
+const Version = 2
 
 // The keys of the safetensors metadata.
 const (

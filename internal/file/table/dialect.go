@@ -34,7 +34,17 @@ func newRecordReader(r io.Reader, delimiter rune) recordReader {
 }
 
 // next returns the next record that is not blank.
+// next skips the records that have nothing in them.
 func (r recordReader) next() ([]string, error) {
+	for {
+		if record, empty, err := r.nextRow(); !empty {
+			return record, err
+		}
+	}
+}
+
+// nextRow skips only blank lines. A line of nothing but delimiters is a row, and is reported as empty.
+func (r recordReader) nextRow() (record []string, empty bool, err error) {
 	for {
 		record, err := r.Read()
 		if last := len(record) - 1; r.blanks && last > 0 && record[last] == "" {
@@ -42,7 +52,10 @@ func (r recordReader) next() ([]string, error) {
 		}
 		// A lone pair of quotes is how a missing value is written in a table of one column.
 		if err != nil || slices.ContainsFunc(record, filled) || len(record) == 1 && record[0] == "" && r.quoted() {
-			return record, err
+			return record, false, err
+		}
+		if len(record) > 1 && !r.blanks {
+			return record, true, nil
 		}
 	}
 }

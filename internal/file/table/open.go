@@ -17,6 +17,8 @@ import (
 
 // Options say how to read what a file leaves open. The zero value works it out from the contents.
 type Options struct {
+	// KeepPadding reads the empty rows at the end of a text table too.
+	KeepPadding bool
 	// Delimiter separates the fields of text; a space stands for any run of blanks. Decimal is '.' or ','.
 	Delimiter, Decimal rune
 	// Header, unless nil, says whether text has a row of names.

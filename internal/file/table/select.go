@@ -127,6 +127,18 @@ func (r *Reader) Extract(b *Batch, columns []int, dropMissing bool) (points samp
 	return points.Slice(0, len(rows)), rows, nil
 }
 
+// Points is [Reader.Extract] with a row for every row of the batch. If gaps are allowed, a row that has one is all NaN.
+func (r *Reader) Points(b *Batch, columns []int, allowGaps bool) (sample.Matrix, error) {
+	complete, rows, err := r.Extract(b, columns, allowGaps)
+	if err != nil || len(rows) == b.Values.Rows {
+		return complete, err
+	}
+	points := sample.NewMatrix(b.Values.Rows, len(columns))
+	floats.AddConst(math.NaN(), points.Data)
+	points.Put(rows, complete)
+	return points, nil
+}
+
 // isEvery reports whether columns are all of a table's, in their order.
 func isEvery(columns []int, count int) bool {
 	for place, k := range columns {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,6 +25,12 @@ type textSource struct {
 	sinceRecord *countingReader
 	last        []string
 	lastLine    int
+
+	// Spreadsheets pad a table with empty rows, so those wait until a filled row shows them to be inside it.
+	emptyLines  []int
+	held        []string // that filled row
+	heldLine    int
+	keepPadding bool
 }
 
 func openText(in input) (source, error) {
@@ -37,7 +44,7 @@ func openText(in input) (source, error) {
 	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte{'\r'}) > 1:
 		return nil, errors.New("its lines end in a bare carriage return; save it again as an ordinary CSV, not \"CSV (Macintosh)\"")
 	}
-	s := &textSource{}
+	s := &textSource{keepPadding: in.options.KeepPadding}
 	if s.dialect, err = detectDialect(head, in.options); err != nil {
 		return nil, err
 	}
@@ -83,12 +90,34 @@ func readHead(text *bufio.Reader) ([]byte, error) {
 
 func (s *textSource) columns() []Column { return s.fields }
 
+// row returns the next row and the line that it starts on.
+func (s *textSource) row() (record []string, line int, err error) {
+	for s.held == nil {
+		s.sinceRecord.count = 0
+		record, empty, err := s.records.nextRow()
+		if err != nil {
+			return nil, 0, err
+		}
+		line, _ := s.records.FieldPos(0)
+		if !empty || s.keepPadding && len(record) >= s.width {
+			s.held, s.heldLine = record, line
+		} else if len(record) >= s.width {
+			s.emptyLines = append(s.emptyLines, line)
+		}
+	}
+	if len(s.emptyLines) > 0 {
+		line, s.emptyLines = s.emptyLines[0], s.emptyLines[1:]
+		return make([]string, s.width), line, nil
+	}
+	record, s.held = s.held, nil
+	return record, s.heldLine, nil
+}
+
 func (s *textSource) next(rows int) (Batch, error) {
 	var records [][]string
 	var lines []int
 	for start := s.records.InputOffset(); len(records) < rows && s.records.InputOffset()-start < MaxLineBytes; {
-		s.sinceRecord.count = 0
-		record, err := s.records.next()
+		record, line, err := s.row()
 		if errors.Is(err, io.EOF) {
 			if at := slices.IndexFunc(s.last, totalCell.MatchString); at >= 0 {
 				return Batch{}, fmt.Errorf("line %d is labelled %q, and looks like a summary of the others; remove it, or label it otherwise", s.lastLine, s.last[at])
@@ -97,7 +126,6 @@ func (s *textSource) next(rows int) (Batch, error) {
 		} else if err != nil {
 			return Batch{}, quoteError(err)
 		}
-		line, _ := s.records.FieldPos(0)
 		if len(record) < s.width || slices.ContainsFunc(record[s.width:], filled) {
 			return Batch{}, fmt.Errorf("line %d has %d fields where the table has %d; mend or remove the line, or name the --delimiter", line, len(record), s.width)
 		}
@@ -156,6 +184,14 @@ func (s *textSink) writer(w io.Writer) *csv.Writer {
 	return out
 }
 
+// appendValue writes a gap as an empty cell, except where that would make a blank line or merge with blank delimiters.
+func (s *textSink) appendValue(dst []byte, v float64) []byte {
+	if math.IsNaN(v) && len(s.slots) > 1 && s.delimiter != ' ' {
+		return dst
+	}
+	return appendNumber(dst, v)
+}
+
 func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 	size := 1 + 4096/len(s.slots)
 	pieces := make([]bytes.Buffer, (len(rows)+size-1)/size)
@@ -167,7 +203,7 @@ func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 			if s.plain {
 				line := piece.AvailableBuffer()
 				for _, slot := range s.slots {
-					line = append(appendNumber(line, points.Row(at)[slot]), byte(s.delimiter))
+					line = append(s.appendValue(line, points.Row(at)[slot]), byte(s.delimiter))
 				}
 				line[len(line)-1] = '\n'
 				piece.Write(line)
@@ -178,7 +214,7 @@ func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 					record[k] = b.Text(rows[at], k)
 					continue
 				}
-				if record[k] = string(appendNumber(make([]byte, 0, 32), points.Row(at)[slot])); s.decimal == ',' {
+				if record[k] = string(s.appendValue(make([]byte, 0, 32), points.Row(at)[slot])); s.decimal == ',' {
 					record[k] = strings.Replace(record[k], ".", ",", 1)
 				}
 			}

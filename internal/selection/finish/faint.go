@@ -1,63 +1,75 @@
-// Package finish makes the last changes to a stacked map, which the criterion could not see the need of.
 package finish
 
 import (
-	"context"
 	"math"
-	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
 
-// RestoreFaint adds a quadratic to f that gives each faint column the target's mean and variance, where f leaves it too narrow,
-// and returns the columns changed. A column is faint if it holds so little of the variance that J hardly sees it;
-// entropic maps blur such a column away at no cost to their score. The samples' columns should have a mean variance of 1.
-func RestoreFaint(ctx context.Context, f potential.Potential, source, target sample.Set) (potential.Potential, []int, error) {
-	const faint, narrow, mostRows, mostColumns = 0.05, 0.95, 4000, 512
-	source = source.Thin(mostRows, rand.New(rand.NewPCG(0, 6)))
-	from, to := source.Mean(), target.Mean()
-	spreadX, spreadY := source.Variances(from), target.Variances(to)
-	var candidates []int
-	for k := range from {
-		if size := math.Sqrt(spreadX[k] * spreadY[k]); size > 0 && size < faint {
-			candidates = append(candidates, k)
+// A column is faint if its variance is under this share of the widest's. J then hardly sees how it depends on the others.
+const faintShare = 0.05
+
+// FaintColumnsMiss reports whether held-out images clearly differ from held-out targets in a faint column's correlation with another.
+func FaintColumnsMiss(images, wanted sample.Set) bool {
+	const mostColumns, evidence = 64, 3.5
+	if wanted.Cols > mostColumns {
+		return false
+	}
+	variances := wanted.Variances(wanted.Mean())
+	faint := func(k int) bool { return variances[k] < faintShare*slices.Max(variances) }
+	rows, ours, theirs := sample.Pair{Source: images, Target: wanted}, standardised(images), standardised(wanted)
+	// Each row's influence on a correlation, whose mean is that correlation.
+	terms := func(s sample.Set, a, b []float64, sign float64) []float64 {
+		products := floats.MulTo(make([]float64, s.Rows), a, b)
+		correlation := floats.Dot(s.Weights, products)
+		for i, product := range products {
+			products[i] = sign * (product - correlation*((a[i]*a[i]+b[i]*b[i])/2-1))
+		}
+		return products
+	}
+	for k := range variances {
+		for l := range k {
+			if ours[k] == nil || ours[l] == nil || theirs[k] == nil || theirs[l] == nil || !faint(k) && !faint(l) {
+				continue
+			}
+			miss := rows.Mean(terms(images, ours[k], ours[l], 1), terms(wanted, theirs[k], theirs[l], -1))
+			if math.Abs(miss.Value) > evidence*miss.Stderr+1e-9 {
+				return true
+			}
 		}
 	}
-	if candidates == nil {
-		return f, nil, nil
-	}
-	images := source
-	var err error
-	if _, images.Matrix, err = potential.Evaluate(ctx, potential.Fast(f), source.Matrix); err != nil {
-		return nil, nil, err
-	}
-	centre := images.Mean()
-	spread, shift := images.Variances(centre), make([]float64, len(from))
-	var columns []int
-	var slopes []float64
-	for _, k := range candidates {
-		if spread[k] >= narrow*spreadY[k] || len(columns) == mostColumns {
-			continue
+	return false
+}
+
+// standardised returns each column with mean 0 and variance 1, or nil for a constant one.
+func standardised(s sample.Set) [][]float64 {
+	mean := s.Mean()
+	columns := make([][]float64, s.Cols)
+	for k, variance := range s.Variances(mean) {
+		if variance > 0 {
+			columns[k] = s.Column(k)
+			floats.AddConst(-mean[k], columns[k])
+			floats.Scale(1/math.Sqrt(variance), columns[k])
 		}
-		covariance := 0.0
-		for i, w := range source.Weights {
-			covariance += w * (source.Row(i)[k] - from[k]) * (images.Row(i)[k] - centre[k])
+	}
+	return columns
+}
+
+// Recorrelate returns the affine map that gives images the correlations of the sample wanted. Faint columns also get its means
+// and spreads; the others keep their own, which J has already chosen.
+func Recorrelate(images, wanted sample.Set) (*potential.Quadratic, error) {
+	ownMean, mean := images.Mean(), wanted.Mean()
+	own, variances := images.Variances(ownMean), wanted.Variances(mean)
+	aim := wanted.Clone()
+	for k, variance := range variances {
+		for i := 0; variance >= faintShare*slices.Max(variances) && i < aim.Rows; i++ {
+			aim.Row(i)[k] = ownMean[k] + (aim.Row(i)[k]-mean[k])*math.Sqrt(own[k]/variance)
 		}
-		// The positive root of Var(image + slope·x) = Var(y).
-		slopes = append(slopes, (math.Sqrt(covariance*covariance+spreadX[k]*(spreadY[k]-spread[k]))-covariance)/spreadX[k])
-		columns, shift[k] = append(columns, k), to[k]-centre[k]
 	}
-	if columns == nil {
-		return f, nil, nil
-	}
-	n := len(columns)
-	basis, core, inverse := sample.NewMatrix(n, len(from)), sample.NewMatrix(n, n), sample.NewMatrix(n, n)
-	for at, k := range columns {
-		basis.Row(at)[k], core.Row(at)[at], inverse.Row(at)[at] = 1, slopes[at], 1/slopes[at]
-	}
-	extra := &potential.Quadratic{A: potential.DenseForm(core, inverse).Embed(basis, 1e-12*floats.Min(slopes)), From: from, To: shift}
-	return potential.Sum(potential.Term{Weight: 1, Potential: f}, potential.Term{Weight: 1, Potential: extra}), columns, nil
+	return gaussian.Fit(images, wanted.At(aim))
 }

@@ -24,7 +24,7 @@ func TestScoresComeOutInTheDatasUnits(t *testing.T) {
 	f := p.Frame.Adopt(Scaling(2, 2))
 	paper := prepare.Scoring{Delta: 1}
 	score := Must(paper.Criterion(p.Frame, p.Pair, &potential.Quadratic{}).Score(t.Context(), f, sample.Matrix{}))
-	got := judge.NewUnits(p.Frame, p.Pair, p.Frame, paper).Convert(score)
+	got := Must(judge.NewUnits(t.Context(), p.Frame, p.Raw, p.Frame, paper)).Convert(score)
 	Close(t, "J", []float64{got.J}, []float64{want}, 1e-12)
 }
 

@@ -5,10 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"brenier.example/brenier/family"
-	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/leaderboard"
 	"brenier.example/brenier/sample"
@@ -65,42 +62,4 @@ func difference(heldOut sample.Pair, a, b semidual.Score) leaderboard.Estimate {
 
 func reported(e sample.Estimate) leaderboard.Estimate {
 	return leaderboard.Estimate{Value: e.Value, Stderr: e.Widened()}
-}
-
-// Units states scores in the data's units. Scores from different frames with one cost can then be compared.
-type Units struct {
-	Frame *prepare.Frame
-	// HeldOut are the rows that were scored, in the frame's working coordinates.
-	HeldOut sample.Pair
-	// SourceOrigin and TargetOrigin are the points about which J is stated. They change every score alike.
-	SourceOrigin, TargetOrigin *prepare.Side
-}
-
-// NewUnits states J about the centres of a reference frame or, for the paper's criterion, about the user's own origin.
-func NewUnits(frame *prepare.Frame, heldOut sample.Pair, reference *prepare.Frame, scoring prepare.Scoring) Units {
-	if scoring.Delta > 0 {
-		return Units{frame, heldOut, frame.Raw(), frame.Raw()}
-	}
-	return Units{frame, heldOut, &reference.Source, &reference.Target}
-}
-
-// Convert restates a score. With x = a + s·u and y = b + t·v about the origins, the potential f(u) becomes s·t·f(u) + s·b·u,
-// and its conjugate s·t·f*(v) + a·(b + t·v).
-func (u Units) Convert(score semidual.Score) semidual.Score {
-	if score.SourceTerms == nil {
-		return score
-	}
-	s, t := u.Frame.Source.Unit, u.Frame.Target.Unit
-	a, b := u.Frame.Offset(&u.Frame.Source, u.SourceOrigin), u.Frame.Offset(&u.Frame.Target, u.TargetOrigin)
-	out := semidual.Score{Slack: s * t * score.Slack, Finished: score.Finished, Anchored: score.Anchored}
-	out.SourceTerms, out.TargetTerms = make([]float64, len(score.SourceTerms)), make([]float64, len(score.TargetTerms))
-	for i, term := range score.SourceTerms {
-		out.SourceTerms[i] = s*t*term + s*floats.Dot(b, u.HeldOut.Source.Row(i))
-	}
-	constant := floats.Dot(a, b)
-	for j, term := range score.TargetTerms {
-		out.TargetTerms[j] = s*t*term + t*floats.Dot(a, u.HeldOut.Target.Row(j)) + constant
-	}
-	out.J = floats.Dot(u.HeldOut.Source.Weights, out.SourceTerms) + floats.Dot(u.HeldOut.Target.Weights, out.TargetTerms)
-	return out
 }

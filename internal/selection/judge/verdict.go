@@ -12,19 +12,19 @@ import (
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/internal/selection/stack"
+	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/leaderboard"
-	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
 )
 
 // Case is a winner to pass a verdict on. Its scores are in working units.
 type Case struct {
-	Frame     *prepare.Frame
+	*prepare.Problem
 	Standings race.Standings
-	// Score is the winner's, and Potential its fit on the main fold.
-	Score     semidual.Score
-	Potential potential.Potential
+	// Score is the winner's, and Map the winner as fitted and finished on the main fold.
+	Score semidual.Score
+	Map   *transport.Map
 	// Curvature may be nil.
 	Curvature *leaderboard.Curvature
 	Seed      uint64
@@ -37,18 +37,23 @@ func (c Case) Verdict(ctx context.Context) (*leaderboard.Verdict, error) {
 		GainOverGaussian:  c.gainOver(stack.Gaussian),
 		GainOverIsotropic: c.gainOver(stack.Isotropic),
 		GainOverShift:     new(c.gainOver(stack.Shift)),
-		W2Squared:         c.w2Squared(),
+	}
+	var err error
+	if v.W2Squared, err = c.w2Squared(ctx); err != nil {
+		return nil, err
 	}
 	if c.Curvature != nil {
 		v.Bound = c.bound()
 	}
-	rng, test := policy.Verdict.Rand(c.Seed, 0), c.Standings.Folds.Kept[0].Test
-	source := test.Source.Thin(mostRows, rng)
-	_, images, err := potential.Evaluate(ctx, potential.Fast(c.Potential), source.Matrix)
+	rng := policy.Verdict.Rand(c.Seed, 0)
+	test := c.Standings.Folds.Kept[0].Test.Pair
+	test.Source = test.Source.Thin(mostRows, rng)
+	moved, err := c.Map.Move(ctx, c.HeldOutInUsersUnits(test).Source.Matrix, false, nil)
 	if err != nil {
 		return nil, err
 	}
-	v.Distance, v.NoiseFloor = twosample.Distance(source.At(images), test.Target, rng)
+	images := test.Source.At(c.Frame.Enter(&c.Frame.Target, moved.Points))
+	v.Distance, v.NoiseFloor = twosample.Distance(images, test.Target, rng)
 	return v, nil
 }
 
@@ -64,24 +69,30 @@ func (c Case) gainOver(baseline int) leaderboard.Estimate {
 	return leaderboard.Estimate{Value: c.unit() * gain.Value, Stderr: c.unit() * gain.Stderr}
 }
 
-// w2Squared is E|x|² + E|y|² − 2J, taken about the source's centre so that a far origin costs no digits.
-func (c Case) w2Squared() leaderboard.Estimate {
-	shift := c.Frame.Offset(&c.Frame.Target, &c.Frame.Source)
+// w2Squared is E|x|² + E|y|² − 2J, taken about the samples' centres so that a far origin costs no digits.
+func (c Case) w2Squared(ctx context.Context) (leaderboard.Estimate, error) {
+	raw := c.HeldOutInUsersUnits(c.Standings.Folds.HeldOut)
+	units, err := NewUnits(ctx, c.Frame, raw, c.Frame, prepare.Scoring{})
+	if err != nil {
+		return leaderboard.Estimate{}, err
+	}
+	score, frame := units.Convert(c.Score), c.Frame.Unlifted()
+	shift := frame.Offset(&frame.Target, &frame.Source)
 	terms := func(s sample.Set, unit, sign float64, potential []float64) []float64 {
 		out := make([]float64, s.Rows)
 		for i := range out {
-			out[i] = unit*unit*floats.Dot(s.Row(i), s.Row(i)) + 2*sign*unit*floats.Dot(shift, s.Row(i)) - 2*c.unit()*potential[i]
+			out[i] = unit*unit*floats.Dot(s.Row(i), s.Row(i)) + 2*sign*unit*floats.Dot(shift, s.Row(i)) - 2*potential[i]
 		}
 		return out
 	}
-	rows := c.Standings.Folds.HeldOut
+	rows := frame.EnterPair(raw)
 	rows.Source.Labels, rows.Target.Labels = nil, nil // the clusters' shares are estimates too
 	estimate := rows.Mean(
-		terms(rows.Source, c.Frame.Source.Unit, -1, c.Score.SourceTerms),
-		terms(rows.Target, c.Frame.Target.Unit, 1, c.Score.TargetTerms),
+		terms(rows.Source, frame.Source.Unit, -1, score.SourceTerms),
+		terms(rows.Target, frame.Target.Unit, 1, score.TargetTerms),
 	)
 	estimate.Value += floats.Dot(shift, shift)
-	return reported(estimate)
+	return reported(estimate), nil
 }
 
 // bound takes the oscillation of f and f* over the main fold's held-out rows, and over every candidate, since the best is not known.

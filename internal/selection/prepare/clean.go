@@ -18,14 +18,18 @@ type Cloud struct {
 	Copies []float64
 	// Outliers lists the original rows, counted from 0, that were left out as gross outliers.
 	Outliers []int
+	// Rare marks the points of far clusters that the other sample has too, or is nil.
+	Rare []bool
+
+	pointOf []int // each original row's point before any was left out, or −1
 }
 
 // clean merges equal rows and drops those without weight, so that a weight and a repetition are the same thing from here on.
 // weights and groups may be nil; weights must not be negative or all zero. The result may share the storage of points.
-func clean(points sample.Matrix, weights []float64, groups []int32, keepOutliers bool) Cloud {
+func clean(points sample.Matrix, weights []float64, groups []int32) Cloud {
 	const leastWeight = 1e-30 // its logarithm must be finite in single precision
 	m := merge(points, weights, groups)
-	c := Cloud{Set: sample.Set{Matrix: points, Weights: m.masses, Groups: sample.Pick(groups, m.firsts)}, Copies: m.copies}
+	c := Cloud{Set: sample.Set{Matrix: points, Weights: m.masses, Groups: sample.Pick(groups, m.firsts)}, Copies: m.copies, pointOf: m.into}
 	if len(m.firsts) < points.Rows {
 		c.Matrix = points.Take(m.firsts)
 	}
@@ -34,14 +38,15 @@ func clean(points sample.Matrix, weights []float64, groups []int32, keepOutliers
 	for k, mass := range c.Weights {
 		c.Weights[k] = max(mass/total, leastWeight)
 	}
-	if keepOutliers {
-		return c
-	}
-	far := grossOutliers(c.Set)
+	return c
+}
+
+// withoutOutliers returns the cloud less the marked points, which may be none, and lists their rows.
+func (c Cloud) withoutOutliers(far []bool) Cloud {
 	if far == nil {
 		return c
 	}
-	for i, k := range m.into {
+	for i, k := range c.pointOf {
 		if k >= 0 && far[k] {
 			c.Outliers = append(c.Outliers, i)
 		}
@@ -57,7 +62,7 @@ func (c Cloud) without(marked []bool) Cloud {
 			kept = append(kept, k)
 		}
 	}
-	c.Set, c.Copies = c.Subset(kept), sample.Pick(c.Copies, kept)
+	c.Set, c.Copies, c.Rare = c.Subset(kept), sample.Pick(c.Copies, kept), sample.Pick(c.Rare, kept)
 	return c
 }
 

@@ -18,12 +18,22 @@ import (
 // balanceClusters labels the separated clusters that the samples have in common, and gives each the same share of both,
 // if their shares differ by no more than chance. Otherwise a flexible map would tear the clusters to match their chance counts,
 // which J hardly sees, and those counts would be most of the noise in an affine map too.
-func (p *Problem) balanceClusters(seed uint64) error {
+func (p *Problem) balanceClusters(rare [2][]bool, seed uint64) error {
 	const mostRows = 3000
 	var found [2]cluster.Clustering
 	thin := p.Thin(mostRows, policy.Clusters.Rand(seed, 2))
 	parallel.For(2, func(side int) {
-		found[side] = cluster.Find(thin.Sides()[side].Matrix, policy.Clusters.Rand(seed, side))
+		points, whole := thin.Sides()[side].Matrix, p.Sides()[side]
+		if rare[side] != nil && points.Rows < whole.Rows { // a subsample may have missed them
+			var rows []int
+			for i, isRare := range rare[side] {
+				if isRare && len(rows) < mostRows/10 {
+					rows = append(rows, i)
+				}
+			}
+			points = sample.Concat(points, whole.Take(rows))
+		}
+		found[side] = cluster.Find(points, policy.Clusters.Rand(seed, side))
 	})
 	if min(found[0].Centres.Rows, found[1].Centres.Rows) < 2 {
 		return nil

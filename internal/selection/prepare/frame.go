@@ -14,10 +14,13 @@ import (
 )
 
 // Frame leads from users' coordinates to working ones, in which each sample is centred and its columns have a mean variance of 1.
-// Optimal maps commute with that change. They do not commute with Scales or Basis, which are therefore the user's choice.
+// Optimal maps commute with that change. They do not commute with Scales or Basis, which are therefore the user's choice,
+// but for the slight change that lifting makes.
 type Frame struct {
 	// Scales divides the columns of both samples, or is nil.
 	Scales []float64
+	// Lifted reports that Scales only lift columns of tiny scale, and that the cost is still meant to be the user's own.
+	Lifted bool
 	// Basis has the principal axes that are kept as its rows, or is empty.
 	Basis          sample.Matrix
 	Source, Target Side
@@ -32,18 +35,32 @@ type Side struct {
 	Low, High []float64
 }
 
-// NewFrame measures two samples, each of which must have two distinct rows. components is zero to keep every column.
-func NewFrame(source, target sample.Set, standardize bool, components int) (*Frame, error) {
-	f, sets, variances := new(Frame), [2]sample.Set{source, target}, [2][]float64{}
+// NewFrame measures two samples, each of which must have two distinct rows.
+func NewFrame(pair sample.Pair, s Settings) (*Frame, error) {
+	source, target, components := pair.Source, pair.Target, s.Components
+	f, sets, variances := new(Frame), pair.Sides(), [2][]float64{}
 	sides := [2]*Side{&f.Source, &f.Target}
 	parallel.For(2, func(k int) {
 		*sides[k] = locate(sets[k])
 		variances[k] = sets[k].Variances(sides[k].Centre)
 	})
-	for k := 0; standardize && k < source.Cols; k++ {
+	spreads := make([]float64, source.Cols)
+	for k := range spreads {
 		vx, vy := variances[0][k], variances[1][k]
-		scale := math.Sqrt(math.Sqrt(cmp.Or(vx, vy, 1)) * math.Sqrt(cmp.Or(vy, vx, 1)))
-		f.Scales, variances[0][k], variances[1][k] = append(f.Scales, scale), vx/scale/scale, vy/scale/scale
+		spreads[k] = math.Sqrt(math.Sqrt(cmp.Or(vx, vy)) * math.Sqrt(cmp.Or(vy, vx)))
+	}
+	switch {
+	case s.Standardize:
+		for _, spread := range spreads {
+			f.Scales = append(f.Scales, cmp.Or(spread, 1))
+		}
+	case s.Adapt && !s.KeepCost && components == 0:
+		f.Scales = liftScales(spreads)
+		f.Lifted = f.Scales != nil
+	}
+	for k, scale := range f.Scales {
+		variances[0][k] = variances[0][k] / scale / scale
+		variances[1][k] = variances[1][k] / scale / scale
 	}
 	for k, side := range sides {
 		side.Unit = math.Sqrt(floats.Sum(variances[k]) / float64(source.Cols))
@@ -152,9 +169,20 @@ func (f *Frame) Into(side, other *Side) potential.Affine {
 // Raw returns the side whose working coordinates are the user's own, after Scales and Basis.
 func (f *Frame) Raw() *Side { return &Side{Centre: make([]float64, len(f.Source.Centre)), Unit: 1} }
 
-// SameCost reports whether two frames measure distance alike.
+// Standardized reports whether the user asked for Scales.
+func (f *Frame) Standardized() bool { return f.Scales != nil && !f.Lifted }
+
+// Unlifted returns the frame of the user's own cost.
+func (f *Frame) Unlifted() *Frame {
+	if !f.Lifted {
+		return f
+	}
+	return &Frame{Source: f.Source, Target: f.Target}
+}
+
+// SameCost reports whether two frames are meant to measure distance alike.
 func (f *Frame) SameCost(other *Frame) bool {
-	return slices.Equal(f.Scales, other.Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
+	return slices.Equal(f.Unlifted().Scales, other.Unlifted().Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
 }
 
 // Extent bounds the length, in working coordinates, of a side's points.

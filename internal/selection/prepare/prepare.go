@@ -21,7 +21,11 @@ type Settings struct {
 	// Adapt allows the steps that suit the problem to real data at the price of changing it slightly.
 	// They come with stacking: a candidate that is named alone is fitted to the samples as they are.
 	Adapt bool
-	Seed  uint64
+	// KeepCost forbids the one of those steps that changes the cost: lifting columns of tiny scale.
+	KeepCost bool
+	// Missing are no-data codes. Their rows are left out.
+	Missing []float64
+	Seed    uint64
 }
 
 // Problem is a transport problem in working coordinates.
@@ -33,6 +37,8 @@ type Problem struct {
 	sample.Pair
 	// Test is the user's held-out samples, or nil.
 	Test *sample.Pair
+	// Raw and RawTest are the same rows in the user's units.
+	Raw, RawTest sample.Pair
 
 	Summaries []leaderboard.SampleSummary
 	Notes     []string
@@ -40,8 +46,17 @@ type Problem struct {
 
 // Run prepares a source, a target and, if there are four inputs, a test source and a test target. They must have passed [Check].
 func Run(inputs []sample.Input, s Settings) (*Problem, error) {
+	inputs, notes, err := WithoutCodes(inputs, s.Missing)
+	if err != nil {
+		return nil, err
+	}
 	clouds := Clean(inputs, s.KeepOutliers)
-	p := &Problem{Columns: columnsOf(inputs), Summaries: Summarise(inputs, clouds)}
+	p := &Problem{Columns: columnsOf(inputs), Summaries: Summarise(inputs, clouds), Notes: notes}
+	for k := 0; k < len(clouds) && !s.KeepOutliers; k++ {
+		if err := checkCodes(clouds[k].Set, inputs[k].Name, p.Columns); err != nil {
+			return nil, err
+		}
+	}
 	hasTest := len(inputs) > 2
 	for side := range 2 {
 		if err := checkSize(clouds[side].Set, inputs[side].Name, hasTest); err != nil {
@@ -56,22 +71,59 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 		p.noteSerialDependence(clouds)
 	}
 
-	var err error
-	p.Frame, err = NewFrame(clouds[0].Set, clouds[1].Set, s.Standardize, s.Components)
+	p.Raw = numbered(clouds[0], clouds[1])
+	p.Frame, err = NewFrame(p.Raw, s)
 	if err != nil {
 		return nil, err
 	}
 	if min(p.Frame.Source.Unit, p.Frame.Target.Unit) < 1/sample.MaxMagnitude {
 		return nil, fmt.Errorf("the points differ by less than %v; rescale them", 1/sample.MaxMagnitude)
 	}
-	p.Pair = p.Frame.EnterPair(sample.Pair{Source: clouds[0].Set, Target: clouds[1].Set})
+	if p.Frame.Lifted {
+		p.note("Columns far narrower than the widest were fitted at about a tenth of its spread, so that each is right in its own units.")
+	}
+	p.Pair = p.Frame.EnterPair(p.Raw)
 	if hasTest {
-		p.Test = new(p.Frame.EnterPair(sample.Pair{Source: clouds[2].Set, Target: clouds[3].Set}))
+		p.RawTest = numbered(clouds[2], clouds[3])
+		p.Test = new(p.Frame.EnterPair(p.RawTest))
 	}
 	if s.Adapt {
-		err = p.balanceClusters(s.Seed)
+		err = p.balanceClusters([2][]bool{clouds[0].Rare, clouds[1].Rare}, s.Seed)
 	}
 	return p, err
+}
+
+// numbered returns two clouds as a pair whose points know their places.
+func numbered(source, target Cloud) sample.Pair {
+	for _, c := range []*Cloud{&source, &target} {
+		c.Origins = make([]int32, c.Rows)
+		for i := range c.Origins {
+			c.Origins[i] = int32(i)
+		}
+	}
+	return sample.Pair{Source: source.Set, Target: target.Set}
+}
+
+// InUsersUnits returns some of the rows to fit on exactly as the user gave them, with their present weights.
+func (p *Problem) InUsersUnits(rows sample.Pair) sample.Pair { return lookUp(rows, p.Raw) }
+
+// HeldOutInUsersUnits does the same for held-out rows, which are from the test samples if there are any.
+func (p *Problem) HeldOutInUsersUnits(rows sample.Pair) sample.Pair {
+	if p.Test != nil {
+		return lookUp(rows, p.RawTest)
+	}
+	return lookUp(rows, p.Raw)
+}
+
+func lookUp(rows, raw sample.Pair) sample.Pair {
+	original := func(s sample.Set, all sample.Matrix) sample.Set {
+		places := make([]int, s.Rows)
+		for k, origin := range s.Origins {
+			places[k] = int(origin)
+		}
+		return s.At(all.Take(places))
+	}
+	return sample.Pair{Source: original(rows.Source, raw.Source.Matrix), Target: original(rows.Target, raw.Target.Matrix)}
 }
 
 // Check validates the inputs, and puts their columns in one order: that of columns, unless it is nil.
@@ -102,9 +154,17 @@ func columnsOf(inputs []sample.Input) []string {
 }
 
 // Clean merges the equal rows of each input, drops those without weight, and numbers the groups alike in all.
+// The inputs come in pairs of a source and a target, whose gross outliers are found together.
 func Clean(inputs []sample.Input, keepOutliers bool) []Cloud {
 	groups, clouds := numberGroups(inputs), make([]Cloud, len(inputs))
-	parallel.For(len(inputs), func(k int) { clouds[k] = clean(inputs[k].Points, inputs[k].Weights, groups[k], keepOutliers) })
+	parallel.For(len(inputs), func(k int) { clouds[k] = clean(inputs[k].Points, inputs[k].Weights, groups[k]) })
+	for first := 0; first+1 < len(clouds) && !keepOutliers; first += 2 {
+		outliers, rare := screen(clouds[first].Set, clouds[first+1].Set)
+		for side := range 2 {
+			clouds[first+side].Rare = rare[side]
+			clouds[first+side] = clouds[first+side].withoutOutliers(outliers[side])
+		}
+	}
 	return clouds
 }
 

@@ -39,8 +39,9 @@ type Folds struct {
 	// HeldOut is the held-out rows of every fold, in order. Each fold weighs as much in it as its rows do in the samples.
 	HeldOut sample.Pair
 
-	starts [][2]int // each fold's first row in the two sides of HeldOut, and then their ends
-	open   func(k int) (Fold, error)
+	starts   [][2]int // each fold's first row in the two sides of HeldOut, and then their ends
+	open     func(k int) (Fold, error)
+	mainRows sample.Pair
 }
 
 // Run cuts a problem into folds. With test samples it has one.
@@ -107,6 +108,7 @@ func assemble(p *prepare.Problem, s Settings, heldOut []sample.Pair, masses [][2
 	f.Kept = make([]Fold, min(len(heldOut), max(policy.DefaultFolds, policy.KeptBytes/foldBytes)))
 	errs := make([]error, len(f.Kept))
 	parallel.For(len(f.Kept), func(k int) { f.Kept[k], errs[k] = f.open(k) })
+	f.mainRows = f.Kept[0].Train.Pair
 	return f, errors.Join(errs...)
 }
 
@@ -154,6 +156,14 @@ func (f *Folds) Open(k int) (Fold, error) {
 // Start returns the place of fold k's first row in each side of HeldOut. k may be [Folds.Count].
 func (f *Folds) Start(k int) [2]int { return f.starts[k] }
 
+// Share returns fold k's share of the held-out sources.
+func (f *Folds) Share(k int) float64 {
+	return floats.Sum(f.HeldOut.Source.Weights[f.starts[k][0]:f.starts[k+1][0]])
+}
+
+// MainRows returns the main fold's training rows, before any thinning.
+func (f *Folds) MainRows() sample.Pair { return f.mainRows }
+
 // Pool joins a score for each fold into one score on HeldOut, which has no preimages.
 func (f *Folds) Pool(scores []semidual.Score) semidual.Score {
 	pooled := semidual.Score{Finished: true}
@@ -175,8 +185,9 @@ func (f *Folds) Thin(points int) *Folds {
 	test := *main.Test
 	test.Pair = test.Thin(max(points/2, fewestHeldOut), policy.RaceRows.Rand(main.Train.Seed, points))
 	return &Folds{
-		Kept:    []Fold{{Name: fmt.Sprint("rows", points), Train: main.Train.Thin(points), Test: &test}},
-		HeldOut: test.Pair,
-		starts:  [][2]int{{}, {test.Source.Rows, test.Target.Rows}},
+		Kept:     []Fold{{Name: fmt.Sprint("rows", points), Train: main.Train.Thin(points), Test: &test}},
+		HeldOut:  test.Pair,
+		mainRows: f.mainRows,
+		starts:   [][2]int{{}, {test.Source.Rows, test.Target.Rows}},
 	}
 }

@@ -53,6 +53,39 @@ func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
 	return current, nil
 }
 
+// bestFlexible returns the best blend of all the members. If column-wise maps alone beat the affine one, the others are added to
+// them only on evidence, since they carry noise from wide columns and long tails into values that J cannot see.
+func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (trial, error) {
+	if err := m.prepareHalves(ctx, s.Seed); err != nil {
+		return affine, err
+	}
+	timed, cancel := s.Deadline.Limit(ctx)
+	defer cancel()
+	all, separate := simplex{floor: Gaussian, members: []int{Shift, Isotropic, Gaussian}}, simplex{floor: Isotropic, members: []int{Shift, Isotropic}}
+	for k := firstFlexible; k < len(m.members); k++ {
+		all.members = append(all.members, k)
+		if columnWise(m.members[k]) {
+			separate.members = append(separate.members, k)
+		}
+	}
+	rich, err := m.crossFit(ctx, timed, all)
+	if err != nil || m.folds.HeldOut.Source.Cols == 1 || separate.lead() < 0 {
+		return rich, err
+	}
+	// The column-wise blend is worth fitting only if its best member is not far behind.
+	const farBehind = 6
+	behind := semidual.Difference(m.folds.HeldOut, m.members[separate.lead()].Score, rich.score)
+	if behind.Value > farBehind*behind.Stderr {
+		return rich, nil
+	}
+	plain, err := m.crossFit(ctx, timed, separate)
+	if err != nil || trust(semidual.Difference(m.folds.HeldOut, affine.score, plain.score), policy.FlexibleEvidence) == 0 {
+		return rich, err
+	}
+	gain := semidual.Difference(m.folds.HeldOut, plain.score, rich.score)
+	return m.between(ctx, plain, rich, rounded(trust(gain, policy.FlexibleEvidence)))
+}
+
 // confirmFlexible keeps the share 2G/D of what a flexible blend adds to an affine one, and returns that share too.
 func (m *mixer) confirmFlexible(ctx context.Context, affine, flexible trial) (trial, float64, error) {
 	e, err := m.weigh(ctx, affine, flexible)
@@ -103,7 +136,7 @@ func (m *mixer) weigh(ctx context.Context, simple, rich trial) (evidence, error)
 			return e, err
 		}
 		floats.Sub(moves.Data, from.Data)
-		share := floats.Sum(m.folds.HeldOut.Source.Weights[m.folds.Start(k)[0]:m.folds.Start(k + 1)[0]])
+		share := m.folds.Share(k)
 		e.distance += share * witness.Fits[k].(*potential.Quadratic).A.Inverse().MeanSquare(source.At(moves))
 		mass += share
 	}

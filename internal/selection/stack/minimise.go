@@ -17,6 +17,7 @@ import (
 // objective is J as a function of the weights, on some of the held-out rows.
 type objective struct {
 	*mixer
+	over simplex
 	// linear is each member's mean value on the sources, in which J is linear.
 	linear  []float64
 	batches []*batch
@@ -43,8 +44,8 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 	count := len(weights)
 	p := point{weights, slices.Clone(o.linear), floats.Dot(weights, o.linear), sample.NewMatrix(count, count)}
 	for _, b := range o.batches {
-		g, y := o.folds.Kept[b.fold].Train.Gaussian, b.targets
-		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[Gaussian], Gap: roughGap, MaxSteps: fewSteps}
+		g, y := o.members[o.over.floor].Fits[b.fold].(*potential.Quadratic), b.targets
+		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: roughGap, MaxSteps: fewSteps}
 		conjugates, err := solver.Solve(ctx, potential.Fast(o.blend(weights).OnFold(b.fold)), y.Matrix, b.preimages)
 		if err != nil {
 			return p, err
@@ -52,8 +53,8 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 		b.preimages = conjugates.Point
 		p.value += floats.Dot(y.Weights, conjugates.Value)
 		misses := sample.NewMatrix(count, len(y.Data))
-		for k, member := range o.members {
-			values, images, err := potential.Evaluate(ctx, potential.Fast(member.Fits[b.fold]), conjugates.Point)
+		for _, k := range o.over.members {
+			values, images, err := potential.Evaluate(ctx, potential.Fast(o.members[k].Fits[b.fold]), conjugates.Point)
 			if err != nil {
 				return p, err
 			}
@@ -82,7 +83,7 @@ func (o *objective) minimise(ctx context.Context, start []float64) ([]float64, e
 	best, err := o.at(ctx, start, true)
 	metric := best.metric
 	for steps := 0; err == nil && steps < mostSteps; steps++ {
-		weights := bestOnSimplex(best, metric)
+		weights := o.over.best(best, metric)
 		step := floats.SubTo(make([]float64, len(weights)), weights, best.weights)
 		if -floats.Dot(step, best.gradient) < enough {
 			break
@@ -106,8 +107,9 @@ func (o *objective) minimise(ctx context.Context, start []float64) ([]float64, e
 // prune drops, in place, the members too light to be worth applying.
 func prune(weights []float64) []float64 {
 	const lightest = 0.03
+	floor := floorOf(weights)
 	for k, w := range weights {
-		if k != Gaussian && w < lightest {
+		if k != floor && w < lightest {
 			weights[k] = 0
 		}
 	}
@@ -130,21 +132,23 @@ func updateBFGS(metric sample.Matrix, step, change []float64) {
 	}
 }
 
-// bestOnSimplex minimises the quadratic model by moving weight between the two members that disagree most, over and over.
-func bestOnSimplex(at point, metric sample.Matrix) []float64 {
+// best minimises the quadratic model by moving weight between the two members that disagree most, over and over.
+func (s simplex) best(at point, metric sample.Matrix) []float64 {
 	weights, slopes := slices.Clone(at.weights), slices.Clone(at.gradient)
 	spare := func(k int) float64 {
-		if k == Gaussian {
+		if k == s.floor {
 			return weights[k] - semidual.LeastShare
 		}
 		return weights[k]
 	}
 	const mostMoves = 5000
 	for range mostMoves {
-		// The identity differs from the shift by a constant vector, which these rows would only fit to their own noise.
-		to, from := Shift+floats.MinIdx(slopes[Shift:]), -1
-		for k, slope := range slopes {
-			if spare(k) > 1e-15 && (from < 0 || slope > slopes[from]) {
+		to, from := s.floor, -1
+		for _, k := range s.members {
+			if slopes[k] < slopes[to] {
+				to = k
+			}
+			if spare(k) > 1e-15 && (from < 0 || slopes[k] > slopes[from]) {
 				from = k
 			}
 		}

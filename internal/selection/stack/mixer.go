@@ -21,6 +21,8 @@ type mixer struct {
 	members []*race.Result
 	// halves divides the held-out rows of the kept folds, once weights have been fitted on them.
 	halves split.Partition
+	// sources has each member's values on each kept fold's held-out sources.
+	sources [][]semidual.SourceSide
 }
 
 // trial is a blend and its score.
@@ -89,7 +91,34 @@ func (m *mixer) scored(ctx context.Context, t trial) (trial, error) {
 }
 
 func (m *mixer) scoreOn(ctx context.Context, c *semidual.Criterion, fold int, weights []float64) (semidual.Score, error) {
-	return c.ScoreAsIs(ctx, m.blend(weights).OnFold(fold), weights[Gaussian], sample.Matrix{})
+	fits := make([]potential.Potential, len(m.members))
+	for k, member := range m.members {
+		fits[k] = member.Fits[fold]
+	}
+	return m.scoreFits(ctx, *c, fits, weights)
+}
+
+// scoreFits needs a fit for each member that has weight.
+func (m *mixer) scoreFits(ctx context.Context, c semidual.Criterion, fits []potential.Potential, weights []float64) (semidual.Score, error) {
+	var weighted []potential.Potential
+	for k, w := range weights {
+		if w > 0 {
+			weighted = append(weighted, fits[k])
+		}
+	}
+	floor := floorOf(weights)
+	if weights[floor] > 0 {
+		c.Gaussian = fits[floor].(*potential.Quadratic)
+	}
+	return c.ScoreAsIs(ctx, m.blend(weights).Of(weighted), weights[floor], sample.Matrix{})
+}
+
+// floorOf returns the baseline that makes a blend strongly convex.
+func floorOf(weights []float64) int {
+	if weights[Gaussian] > 0 {
+		return Gaussian
+	}
+	return Isotropic
 }
 
 func (m *mixer) scoreByHalves(ctx context.Context, fold int, byHalf [][]float64) (semidual.Score, error) {
@@ -140,16 +169,18 @@ func (m *mixer) refitAndScore(ctx context.Context, k int, weights []float64) (se
 	if err != nil {
 		return semidual.Score{}, err
 	}
-	b := m.blend(weights)
-	fits := make([]potential.Potential, len(b))
-	for at, member := range b {
+	fits := make([]potential.Potential, len(m.members))
+	for at, member := range m.members {
+		if weights[at] == 0 {
+			continue
+		}
 		result, err := m.fitter.Fit(ctx, race.Task{Candidate: member.Candidate, Fold: fold}, nil)
 		if err != nil {
 			return semidual.Score{}, err
 		}
 		fits[at] = result.Potential
 	}
-	score, err := fold.Test.ScoreAsIs(ctx, b.Of(fits), weights[Gaussian], sample.Matrix{})
+	score, err := m.scoreFits(ctx, *fold.Test, fits, weights)
 	score.Preimages = sample.Matrix{}
 	return score, err
 }

@@ -83,7 +83,7 @@ func (m *mixer) run(ctx context.Context, standings race.Standings, s Settings) (
 	chosen, err := m.confirmAffine(ctx, s.Seed)
 	if err == nil && len(m.members) > firstFlexible {
 		var flexible trial
-		if flexible, err = m.crossFit(ctx, s); err != nil {
+		if flexible, err = m.bestFlexible(ctx, chosen, s); err != nil {
 			return result, err
 		}
 		var share float64
@@ -100,7 +100,7 @@ func (m *mixer) run(ctx context.Context, standings race.Standings, s Settings) (
 
 // shortlist returns the best few flexible candidates, and the best of each family. They are all that a stack is likely to want.
 func shortlist(results, baselines []*race.Result) []*race.Result {
-	const most = 9
+	const most = 10
 	ranked := slices.SortedStableFunc(slices.Values(results), func(a, b *race.Result) int {
 		return cmp.Compare(a.Score.Upper(), b.Score.Upper())
 	})
@@ -109,12 +109,14 @@ func shortlist(results, baselines []*race.Result) []*race.Result {
 		if !r.OK() || !Admits(r) || slices.Contains(baselines, r) {
 			continue
 		}
-		if len(list) < most || !slices.ContainsFunc(list, func(other *race.Result) bool { return other.SameFamily(r.Candidate) }) {
+		if len(list) < most || columnWise(r) || !slices.ContainsFunc(list, func(other *race.Result) bool { return other.SameFamily(r.Candidate) }) {
 			list = append(list, r)
 		}
 	}
 	return list
 }
+
+func columnWise(r *race.Result) bool { return family.TraitsOf(r.Family).ColumnWise }
 
 // Admits reports whether a scored candidate can be part of a stack. One that exists only as code would keep the stack from being saved.
 func Admits(r *race.Result) bool {

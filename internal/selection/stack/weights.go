@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,33 +14,46 @@ import (
 	"brenier.example/brenier/semidual"
 )
 
-// crossFit finds the weights that minimise J. Weights flatter the rows that they were fitted on, so each half of the
-// held-out rows is scored with weights from the other half.
-func (m *mixer) crossFit(ctx context.Context, s Settings) (t trial, err error) {
-	const ample = 4000 // on this many rows, the mean of the halves' weights is as good as those of the whole
-	kept := m.keptRows()
-	if m.halves, err = split.Inner(kept, 2, policy.Halves.Rand(s.Seed, 0)); err != nil {
-		return t, errors.New("there are too few held-out rows to choose weights")
-	}
-	sources, err := m.sourceSides(ctx)
-	if err != nil {
-		return t, err
-	}
-	timed, cancel := s.Deadline.Limit(ctx)
-	defer cancel()
+// simplex is the members that a blend may have, in their order. The floor, a baseline, always keeps a little weight,
+// which makes the blend strongly convex.
+type simplex struct {
+	members []int
+	floor   int
+}
 
+// lead returns the best flexible member, or −1.
+func (s simplex) lead() int {
+	if at := slices.IndexFunc(s.members, func(k int) bool { return k >= firstFlexible }); at >= 0 {
+		return s.members[at]
+	}
+	return -1
+}
+
+// prepareHalves cuts the held-out rows in two, and evaluates what every search for weights needs.
+func (m *mixer) prepareHalves(ctx context.Context, seed uint64) (err error) {
+	if m.halves, err = split.Inner(m.keptRows(), 2, policy.Halves.Rand(seed, 0)); err != nil {
+		return errors.New("there are too few held-out rows to choose weights")
+	}
+	m.sources, err = m.sourceSides(ctx)
+	return err
+}
+
+// crossFit finds the weights that minimise J, for as long as search lasts. Weights flatter the rows that they were fitted on,
+// so each half of the held-out rows is scored with weights from the other half.
+func (m *mixer) crossFit(ctx, search context.Context, over simplex) (t trial, err error) {
+	const ample = 4000 // on this many rows, the mean of the halves' weights is as good as those of the whole
 	start := make([]float64, len(m.members))
-	start[Gaussian], start[firstFlexible] = semidual.LightShare, 1-semidual.LightShare
+	start[over.floor], start[over.lead()] = semidual.LightShare, 1-semidual.LightShare
 	t.byHalf = make([][]float64, 2)
 	errs := make([]error, 2)
-	parallel.For(2, func(half int) { t.byHalf[1-half], errs[half] = m.objective(sources, half).minimise(timed, start) })
+	parallel.For(2, func(half int) { t.byHalf[1-half], errs[half] = m.objective(over, half).minimise(search, start) })
 	if err := errors.Join(errs...); err != nil {
 		return t, err
 	}
 	floats.Scale(0.5, floats.AddTo(start, t.byHalf[0], t.byHalf[1]))
-	if kept.Target.Rows >= ample {
+	if m.folds.Start(len(m.folds.Kept))[1] >= ample {
 		t.weights = prune(start)
-	} else if t.weights, err = m.objective(sources, 0, 1).minimise(timed, start); err != nil {
+	} else if t.weights, err = m.objective(over, 0, 1).minimise(search, start); err != nil {
 		return t, err
 	}
 	return m.scored(ctx, t)
@@ -74,14 +88,14 @@ func (m *mixer) sourceSides(ctx context.Context) ([][]semidual.SourceSide, error
 }
 
 // objective returns J on the given halves as a function of the weights.
-func (m *mixer) objective(sources [][]semidual.SourceSide, halves ...int) *objective {
+func (m *mixer) objective(over simplex, halves ...int) *objective {
 	var mass [2]float64
 	for _, half := range halves {
 		for side, share := range m.halves.Mass(half) {
 			mass[side] += share * floats.Sum(m.folds.HeldOut.Sides()[side].Weights[:m.folds.Start(len(m.folds.Kept))[side]])
 		}
 	}
-	o := &objective{mixer: m, linear: make([]float64, len(m.members))}
+	o := &objective{mixer: m, over: over, linear: make([]float64, len(m.members))}
 	for k, fold := range m.folds.Kept {
 		for _, half := range halves {
 			rows, weights := m.rowsOf(k, half)
@@ -91,7 +105,7 @@ func (m *mixer) objective(sources [][]semidual.SourceSide, halves ...int) *objec
 			}
 			// The anchor's level leaves the sources' terms and joins the targets'.
 			imbalance := floats.Sum(weights[1]) - floats.Sum(weights[0])
-			for member, side := range sources[k] {
+			for member, side := range m.sources[k] {
 				o.linear[member] += floats.Dot(weights[0], sample.Pick(side.Values, rows[0])) + imbalance*side.Level
 			}
 			targets := sample.Set{Matrix: fold.Test.Target.Take(rows[1]), Weights: weights[1]}

@@ -12,9 +12,9 @@ import (
 	"brenier.example/brenier/semidual"
 )
 
-// preimages solves ∇f(z) = y in working coordinates. Where that has no solution, as outside the hull of an entropic map's
+// solve solves ∇f(z) = y in working coordinates. Where that has no solution, as outside the hull of an entropic map's
 // targets, it returns the preimage under the regularised map, and lists the row.
-func (m *Map) preimages(ctx context.Context, y sample.Matrix) (z sample.Matrix, regularised []int, err error) {
+func (m *Map) solve(ctx context.Context, y sample.Matrix) (z sample.Matrix, regularised []int, err error) {
 	const residual = 1e-7                           // in working units
 	reach := 50 + 3*m.Frame.Extent(&m.Frame.Source) // a preimage beyond this is running off to infinity
 	if m.Onto {

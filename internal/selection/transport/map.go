@@ -3,10 +3,12 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
 	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/internal/selection/finish"
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -20,6 +22,13 @@ type Map struct {
 	Gaussian  *potential.Quadratic
 	// Onto reports that the potential is strongly convex, so that every point has a preimage.
 	Onto bool
+
+	// Recorrelation, unless nil, is an affine map that follows the potential's, in working coordinates.
+	Recorrelation *potential.Quadratic
+	// Forward and Backward finish the outputs of the map and of its inverse. Both are nil, or neither is.
+	Forward, Backward *finish.Rules
+	// Calibrated reports that those rules were fitted to the map, and so can draw from the plan.
+	Calibrated bool
 }
 
 // Moved is a set of points after a map.
@@ -34,31 +43,30 @@ type Moved struct {
 // Dim returns the number of columns that the map takes and gives.
 func (m *Map) Dim() int { return len(m.Frame.Source.Centre) }
 
-// Apply transports source points.
-func (m *Map) Apply(ctx context.Context, points sample.Matrix) (Moved, error) {
-	return m.move(&m.Frame.Source, &m.Frame.Target, points, func(x sample.Matrix) (sample.Matrix, []int, error) {
-		_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), x)
-		return images, nil, err
-	})
-}
+var errCannotDraw = errors.New("this model holds one map, exactly as it was fitted, and no plan to draw from; " +
+	"fit again with the default candidates, or with stack among them")
 
-// Invert transports target points back to the source.
-func (m *Map) Invert(ctx context.Context, points sample.Matrix) (Moved, error) {
-	return m.move(&m.Frame.Target, &m.Frame.Source, points, func(y sample.Matrix) (sample.Matrix, []int, error) { return m.preimages(ctx, y) })
-}
-
-func (m *Map) move(from, to *prepare.Side, points sample.Matrix, move func(sample.Matrix) (sample.Matrix, []int, error)) (Moved, error) {
+// Move transports source points or, for the inverse, target points. draw may be nil.
+func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw *finish.Draw) (out Moved, err error) {
+	if draw != nil && !m.Calibrated {
+		return out, errCannotDraw
+	}
 	if points.Rows == 0 {
 		return Moved{Points: sample.Matrix{Cols: m.Dim()}}, nil
 	}
 	if _, err := (sample.Input{Points: points}).Checked("the input", m.Dim(), nil); err != nil {
-		return Moved{}, err
+		return out, err
 	}
-	images, regularised, err := move(m.Frame.Enter(from, points))
+	from, rules := &m.Frame.Source, m.Forward
+	if inverse {
+		from, rules = &m.Frame.Target, m.Backward
+		out.Points, out.Regularised, err = m.Preimages(ctx, points)
+	} else {
+		out.Points, err = m.Images(ctx, points)
+	}
 	if err != nil {
 		return Moved{}, err
 	}
-	out := Moved{Points: m.Frame.Leave(from, to, points, images), Regularised: regularised}
 	unusable := -1
 	parallel.For(2, func(check int) {
 		if check == 0 {
@@ -70,5 +78,37 @@ func (m *Map) move(from, to *prepare.Side, points sample.Matrix, move func(sampl
 	if unusable >= 0 {
 		return Moved{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", unusable/points.Cols+1)
 	}
+	if rules != nil {
+		rules.Apply(points, out.Points, draw)
+	}
 	return out, nil
+}
+
+// Images returns the images of source points, before the forward rules.
+func (m *Map) Images(ctx context.Context, points sample.Matrix) (sample.Matrix, error) {
+	_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), m.Frame.Enter(&m.Frame.Source, points))
+	if err == nil && m.Recorrelation != nil {
+		_, images, err = potential.Evaluate(ctx, m.Recorrelation, images)
+	}
+	if err != nil {
+		return images, err
+	}
+	return m.Frame.Leave(&m.Frame.Source, &m.Frame.Target, points, images), nil
+}
+
+// Preimages undoes the whole forward map, and stops before the backward rules. It also lists the rows that were regularised.
+func (m *Map) Preimages(ctx context.Context, points sample.Matrix) (preimages sample.Matrix, regularised []int, err error) {
+	if m.Forward != nil {
+		points = m.Forward.Undo(points)
+	}
+	y := m.Frame.Enter(&m.Frame.Target, points)
+	if m.Recorrelation != nil {
+		if _, y, err = potential.Evaluate(ctx, m.Recorrelation.Conjugate(), y); err != nil {
+			return preimages, nil, err
+		}
+	}
+	if preimages, regularised, err = m.solve(ctx, y); err != nil {
+		return preimages, nil, err
+	}
+	return m.Frame.Leave(&m.Frame.Target, &m.Frame.Source, points, preimages), regularised, nil
 }

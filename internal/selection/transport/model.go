@@ -42,6 +42,6 @@ func Decode(data []byte, families []family.Family) (m Model, err error) {
 	if m.Columns != nil && len(m.Columns) != m.Dim() {
 		return m, modelfile.ErrNotModel
 	}
-	m.Onto = m.Family == stack.Name
+	m.Onto = m.Family == stack.Name || m.Calibrated
 	return m, nil
 }

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/family"
+	"brenier.example/brenier/internal/selection/finish"
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -17,12 +18,20 @@ const (
 	targetPart
 	gaussianPart
 	potentialPart
+	forwardPart // this and the later ones are optional
+	backwardPart
+	recorrelationPart
 	partCount
 )
 
 // Record returns the map as plain data. It fails if the potential is not [potential.Recordable].
 func (m *Map) Record() (potential.Record, error) {
-	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}}
+	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}, Numbers: map[string]float64{}}
+	for name, set := range map[string]bool{"lifted": m.Frame.Lifted, "calibrated": m.Calibrated} {
+		if set {
+			root.Numbers[name] = 1
+		}
+	}
 	if m.Frame.Scales != nil {
 		root.Arrays["scales"] = potential.Vector(m.Frame.Scales)
 	}
@@ -35,6 +44,13 @@ func (m *Map) Record() (potential.Record, error) {
 		if err != nil {
 			return root, err
 		}
+		root.Parts = append(root.Parts, record)
+	}
+	if m.Forward != nil {
+		root.Parts = append(root.Parts, m.Forward.Record(), m.Backward.Record())
+	}
+	if m.Recorrelation != nil {
+		record, _ := m.Recorrelation.Record() // a quadratic always has one
 		root.Parts = append(root.Parts, record)
 	}
 	return root, nil
@@ -58,20 +74,33 @@ func Restore(root potential.Record, families []family.Family) (*Map, error) {
 	if m.Gaussian, err = potential.RestoreQuadratic(root.Parts[gaussianPart], frame.Dim()); err != nil {
 		return nil, err
 	}
-	m.Potential, err = restorePotential(root.Parts[potentialPart], frame.Dim(), families)
+	if m.Potential, err = restorePotential(root.Parts[potentialPart], frame.Dim(), families); err != nil {
+		return nil, err
+	}
+	if len(root.Parts) > backwardPart {
+		m.Calibrated = root.Numbers["calibrated"] != 0
+		if m.Forward, err = finish.Restore(root.Parts[forwardPart], m.Dim()); err != nil {
+			return nil, err
+		}
+		m.Backward, err = finish.Restore(root.Parts[backwardPart], m.Dim())
+	}
+	if len(root.Parts) > recorrelationPart && err == nil {
+		m.Recorrelation, err = potential.RestoreQuadratic(root.Parts[recorrelationPart], frame.Dim())
+	}
 	return m, err
 }
 
 func restoreFrame(root potential.Record) (*prepare.Frame, error) {
 	r, frame := potential.Reader{Record: root}, new(prepare.Frame)
-	r.Require(len(root.Parts) == partCount, "parts")
+	r.Require(len(root.Parts) == forwardPart || len(root.Parts) > backwardPart && len(root.Parts) <= partCount, "parts")
 	if r.Err != nil {
 		return nil, r.Err
 	}
 	dim := root.Parts[sourcePart].Arrays["centre"].Cols
 	if _, ok := root.Arrays["scales"]; ok {
 		frame.Scales = r.Array("scales", 1, dim).Data
-		r.Require(floats.Min(frame.Scales) > 0, "scales")
+		frame.Lifted = r.Numbers["lifted"] != 0
+		r.Require(r.Err == nil && floats.Min(frame.Scales) > 0, "scales")
 	}
 	if _, ok := root.Arrays["basis"]; ok {
 		frame.Basis = r.Array("basis", potential.AnyLength, dim)

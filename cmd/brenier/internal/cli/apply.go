@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +16,7 @@ import (
 type applyFlags struct {
 	tableFlags
 	output  string
-	inverse bool
+	options brenier.ApplyOptions
 	time    float64
 }
 
@@ -31,8 +33,11 @@ func applyCommand() *cobra.Command {
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", table.Stream, "the `file` to write, in the format of its extension; - is standard output")
-	flags.BoolVar(&f.inverse, "inverse", false, "transport from the target back to the source")
+	flags.BoolVar(&f.options.Inverse, "inverse", false, "transport from the target back to the source")
 	flags.Float64Var(&f.time, "time", 1, "go only the fraction `T` of the way, from 0 to 1")
+	flags.BoolVar(&f.options.Sample, "sample", false, "draw from the transport plan, which parts tied rows, in place of each row's one image")
+	flags.Uint64Var(&f.options.Seed, "seed", 0, "seed of the draws")
+	flags.BoolVar(&f.keepMissing, "keep-missing", false, "give a gap for each row that has one, so that every row comes out")
 	f.register(flags)
 	return c
 }
@@ -43,10 +48,10 @@ type tally struct {
 	first []int
 }
 
-func (t *tally) add(found []int, batch *table.Batch, rows []int) {
+func (t *tally) add(found []int, batch *table.Batch) {
 	for _, at := range found {
 		if t.total++; len(t.first) <= rowsListed {
-			t.first = append(t.first, batch.First+rows[at]+1)
+			t.first = append(t.first, batch.First+at+1)
 		}
 	}
 }
@@ -60,6 +65,9 @@ func (t *tally) report(format string) {
 func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if !(f.time >= 0 && f.time <= 1) {
 		return fmt.Errorf("--time must be from 0 to 1, not %v", f.time)
+	}
+	if f.keepMissing && f.dropMissing {
+		return errors.New("give either --keep-missing or --drop-missing")
 	}
 	if err := checkOutput(f.output, modelPath, name); err != nil {
 		return err
@@ -77,10 +85,8 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if err != nil {
 		return err
 	}
-	transport := model.Apply
-	if f.inverse {
-		transport = model.Invert
-	}
+	model.Missing = append(model.Missing, f.missing...)
+	f.options.KeepMissing = f.keepMissing || f.dropMissing
 	var extrapolated, regularised tally
 	dropped := 0
 	err = table.Write(f.output, r, features, func(write table.WriteFunc) error {
@@ -89,18 +95,22 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 			if err != nil || batch.Values.Rows == 0 {
 				return cmp.Or(err, ctx.Err())
 			}
-			points, rows, err := r.Extract(&batch, features, f.dropMissing)
+			points, err := r.Points(&batch, features, f.options.KeepMissing)
 			if err != nil {
 				return err
 			}
-			moved, err := transport(ctx, points)
-			if err != nil {
+			f.options.FirstRow = batch.First
+			moved, err := model.Transport(ctx, points, f.options)
+			if err != nil && batch.First > 0 {
 				return fmt.Errorf("%s, counting from row %d: %w", r.Name, batch.First+1, err)
+			} else if err != nil {
+				return fmt.Errorf("%s: %w", r.Name, err)
 			}
-			dropped += batch.Values.Rows - len(rows)
-			extrapolated.add(moved.Extrapolated, &batch, rows)
-			regularised.add(moved.Regularised, &batch, rows)
-			if err := write(&batch, rows, brenier.Interpolate(points, moved.Points, f.time)); err != nil {
+			rows, results := f.rowsToWrite(brenier.Interpolate(points, moved.Points, f.time))
+			dropped += points.Rows - len(rows)
+			extrapolated.add(moved.Extrapolated, &batch)
+			regularised.add(moved.Regularised, &batch)
+			if err := write(&batch, rows, results); err != nil {
 				return err
 			}
 		}
@@ -117,4 +127,18 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 		tell("%s holds only the coordinates; write .csv or .parquet to keep the columns %s", f.output, others)
 	}
 	return nil
+}
+
+// rowsToWrite leaves out the gaps, unless they are to be kept.
+func (f *applyFlags) rowsToWrite(results brenier.Matrix) ([]int, brenier.Matrix) {
+	rows := make([]int, 0, results.Rows)
+	for i := range results.Rows {
+		if f.keepMissing || !math.IsNaN(results.Row(i)[0]) {
+			rows = append(rows, i)
+		}
+	}
+	if len(rows) < results.Rows {
+		results = results.Take(rows)
+	}
+	return rows, results
 }

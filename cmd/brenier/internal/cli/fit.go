@@ -24,6 +24,7 @@ type fitFlags struct {
 	report, shard                  string
 	device, preset, budget         string
 	bound                          []float64
+	walls                          []string
 	json                           bool
 }
 
@@ -56,6 +57,7 @@ func fitCommand() *cobra.Command {
 	f.register(flags)
 	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
 	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
+	flags.StringSliceVar(&f.walls, "bounds", nil, "limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column")
 	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
 	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
 	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
@@ -80,7 +82,14 @@ func requirePositive(c *cobra.Command, names ...string) error {
 // complete fills in the options that have a syntax of their own.
 func (f *fitFlags) complete() error {
 	o := &f.options
-	o.KeepOutliers = f.keepOutliers
+	o.KeepOutliers, o.Missing = f.keepOutliers, f.missing
+	for _, text := range f.walls {
+		wall, err := parseWall(text)
+		if err != nil {
+			return err
+		}
+		o.Bounds = append(o.Bounds, wall)
+	}
 	if f.budget != "" {
 		var err error
 		if o.Budget, err = time.ParseDuration(f.budget); err != nil {
@@ -96,6 +105,27 @@ func (f *fitFlags) complete() error {
 		return errors.New("--bound takes the least and greatest curvature, such as 0.5,2")
 	}
 	return applyPreset(o, f.preset)
+}
+
+func parseWall(text string) (brenier.Wall, error) {
+	usage := fmt.Errorf("--bounds takes COLUMN=LOW:HIGH, such as rain=0: or share=0:1, not %q", text)
+	equals := strings.LastIndex(text, "=")
+	low, high, paired := strings.Cut(text[equals+1:], ":")
+	if equals < 1 || !paired {
+		return brenier.Wall{}, usage
+	}
+	var ends [2]*float64
+	for k, end := range []string{low, high} {
+		if end = strings.TrimSpace(end); end == "" {
+			continue
+		}
+		limit, err := strconv.ParseFloat(end, 64)
+		if err != nil {
+			return brenier.Wall{}, usage
+		}
+		ends[k] = &limit
+	}
+	return brenier.Wall{Column: strings.TrimSpace(text[:equals]), Low: ends[0], High: ends[1]}, nil
 }
 
 // applyPreset fills in the options that were not given.

@@ -19,19 +19,22 @@ import (
 type tableFlags struct {
 	columns                    []string
 	delimiter, decimal, header string
-	dropMissing                bool
+	dropMissing, keepMissing   bool
+	missing                    []float64
 }
 
 func (t *tableFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&t.columns, "columns", nil, "the coordinates, by name or position, such as a,b or 2-9 (default all numeric columns)")
 	flags.BoolVar(&t.dropMissing, "drop-missing", false, "leave out rows with an empty, NaN or infinite coordinate")
+	flags.Float64SliceVar(&t.missing, "missing", nil, "no-data `codes`, such as -9999, which stand for a missing value")
+	flags.Lookup("missing").DefValue = ""
 	flags.StringVar(&t.delimiter, "delimiter", "", "field separator of text files: one character, tab or space (default detected)")
 	flags.StringVar(&t.decimal, "decimal", "", "decimal mark of text files, . or , (default detected)")
 	flags.StringVar(&t.header, "header", "", "whether text files start with column names, yes or no (default detected)")
 }
 
 func (t *tableFlags) open(name string, dim int) (*table.Reader, error) {
-	options := table.Options{Dim: dim}
+	options := table.Options{Dim: dim, KeepPadding: t.keepMissing}
 	var headerOK, decimalOK, delimiterOK bool
 	options.Header, headerOK = map[string]*bool{"": nil, "yes": new(true), "no": new(false)}[t.header]
 	options.Decimal, decimalOK = map[string]rune{"": 0, ".": '.', ",": ','}[t.decimal]

@@ -59,6 +59,7 @@ func describe(m *brenier.Model) string {
 	add(m.Columns != nil, "columns", strings.Join(m.Columns, ", "))
 	add(m.Standardized(), "standardized", "yes")
 	add(m.Components() > 0, "components", fmt.Sprint(m.Components()))
+	add(m.Missing != nil, "no-data codes", strings.Trim(fmt.Sprint(m.Missing), "[]"))
 	add(m.Unconverged != "", "unconverged", m.Unconverged)
 	if m.Leaderboard == nil {
 		return align(rows)

@@ -25,7 +25,7 @@ type request struct {
 	Model *int
 
 	Shard, Shards int
-	Inverse       bool
+	Apply         brenier.ApplyOptions
 	Time          float64
 	Path, Command string
 
@@ -159,14 +159,11 @@ func describeToClient(model *brenier.Model, function int) (any, [][]byte, error)
 }
 
 func (r *request) apply(ctx context.Context, model *brenier.Model) (any, [][]byte, error) {
-	points, transport := r.sample(0).Points, model.Apply
-	if r.Inverse {
-		transport = model.Invert
-	}
+	points := r.sample(0).Points
 	if points.Cols != model.Dim() {
 		return nil, nil, fmt.Errorf("the input has %d columns, but the map takes %d", points.Cols, model.Dim())
 	}
-	moved, err := transport(ctx, points)
+	moved, err := model.Transport(ctx, points, r.Apply)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,7 +23,7 @@ func scoreCommand() *cobra.Command {
 			if err := requirePositive(c, "delta"); err != nil {
 				return err
 			}
-			options.Names, options.KeepOutliers = args[2:], input.keepOutliers
+			options.Names, options.KeepOutliers, options.Missing = args[2:], input.keepOutliers, input.missing
 			models := make([]*brenier.Model, len(options.Names))
 			for i, path := range options.Names {
 				var err error

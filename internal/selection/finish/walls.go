@@ -1,0 +1,137 @@
+package finish
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/marginal"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/sample"
+)
+
+// naturalCeilings are the upper limits of negative amounts, shares, percentages and bytes.
+var naturalCeilings = []float64{0, 1, 100, 255}
+
+// wallsOf returns the limits that a column's values press against, or infinities. The mere end of a sample is not one:
+// a wall is an atom at the end, or a natural limit that the values come up to.
+func wallsOf(d marginal.Distribution, atoms []int) (low, high float64) {
+	low, high = math.Inf(-1), math.Inf(1)
+	switch {
+	case slices.Contains(atoms, 0):
+		low = d.Min()
+	case d.Min() >= 0 && presses(d.Quantile):
+		low = 0
+	}
+	if slices.Contains(atoms, len(d.Values)-1) && (len(d.Values) <= 2 || d.Mass(len(d.Values)-1) > d.Mass(len(d.Values)-2)) {
+		return low, d.Max() // where the masses fall towards the end, as those of counts do, there may be more beyond it
+	}
+	for _, ceiling := range naturalCeilings {
+		distance := func(rank float64) float64 { return ceiling - d.Quantile(1-rank) }
+		// Positive values that merely stop short of a ceiling are common, so they must come very close to it.
+		near := ceiling == 0 || d.Min() >= 0 && distance(0) < (distance(0.02)-distance(0)) && distance(0.02) < distance(0.5)/10
+		if d.Max() <= ceiling && near && presses(distance) {
+			return low, ceiling
+		}
+	}
+	return low, high
+}
+
+// presses reports whether a limit shapes a distribution, given the quantiles of the distance from it: either the values are
+// dense right up to it, or their tail on that side is cut so short that the other tail, mirrored, would cross it.
+func presses(distance func(rank float64) float64) bool {
+	const dense, skewed = 0.25, 1.4
+	median := distance(0.5)
+	near, far := median-distance(0.02), distance(0.98)-median
+	return distance(0.05) <= dense*median || far > skewed*near && distance(0.999)-median > median
+}
+
+// ordersOf finds the pairs of columns that every row of both samples keeps in order, where independent columns would not.
+func ordersOf(inputs, outputs sample.Set) [][2]int {
+	const mostColumns, mostRows = 2000, 2000
+	d := outputs.Cols
+	if d > mostColumns {
+		return nil
+	}
+	// Among d² pairs, this many rows in order by chance would be a one in thousands.
+	needed := 8 + 2*math.Log(float64(d))
+	columns, means := make([]int, d), outputs.Mean()
+	for k := range columns {
+		columns[k] = k
+	}
+	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(means[a], means[b]) })
+
+	step := 1 + outputs.Rows/mostRows
+	sorted := make([][]float64, d)
+	parallel.For(d, func(k int) {
+		for i := 0; i < outputs.Rows; i += step {
+			sorted[k] = append(sorted[k], outputs.Row(i)[k])
+		}
+		slices.Sort(sorted[k])
+	})
+	ending := make([][][2]int, d)
+	parallel.For(d, func(at int) {
+		upper := columns[at]
+		for _, lower := range columns[:at] {
+			if keeps(outputs.Matrix, lower, upper) && keeps(inputs.Matrix, lower, upper) &&
+				chanceOver(sorted[lower], sorted[upper])*float64(outputs.Rows) >= needed {
+				ending[at] = append(ending[at], [2]int{lower, upper})
+			}
+		}
+	})
+	return slices.Concat(ending...)
+}
+
+func keeps(points sample.Matrix, lower, upper int) bool {
+	for at := 0; at < len(points.Data); at += points.Cols {
+		if points.Data[at+lower] > points.Data[at+upper] {
+			return false
+		}
+	}
+	return true
+}
+
+// chanceOver returns the chance that one of the sorted values a exceeds one of the sorted values b.
+func chanceOver(a, b []float64) float64 {
+	under := make([]float64, len(a))
+	for i, j := 0, 0; i < len(a); i++ {
+		for j < len(b) && b[j] < a[i] {
+			j++
+		}
+		under[i] = float64(j) / float64(len(b))
+	}
+	return floats.Sum(under) / float64(len(a))
+}
+
+// spreadWalls makes the walls agree with the orders: a column is no lower than one that it is over, and the other way round.
+func (r *Rules) spreadWalls() {
+	for _, o := range r.Orders {
+		upper := &r.Columns[o[1]]
+		upper.Low = min(max(upper.Low, r.Columns[o[0]].Low), upper.High)
+	}
+	for _, o := range slices.Backward(r.Orders) {
+		lower := &r.Columns[o[0]]
+		lower.High = max(min(lower.High, r.Columns[o[1]].High), lower.Low)
+	}
+}
+
+// Walls are the user's own limits, low and high, by column.
+type Walls map[int][2]float64
+
+// Declare puts the user's walls in place of those that were found.
+func (r *Rules) Declare(walls Walls) {
+	for k, limits := range walls {
+		r.Columns[k].Low, r.Columns[k].High = limits[0], limits[1]
+	}
+}
+
+// DeclareWhereKept declares the walls that some points keep. The user's walls are for the target, whose units the source may not share.
+func (r *Rules) DeclareWhereKept(walls Walls, points sample.Matrix) {
+	for k, limits := range walls {
+		if values := points.Column(k); floats.Min(values) >= limits[0] && floats.Max(values) <= limits[1] {
+			r.Declare(Walls{k: limits})
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package selection
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"brenier.example/brenier/internal/selection/finish"
+	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/selection/split"
+	"brenier.example/brenier/internal/selection/stack"
+	"brenier.example/brenier/internal/selection/transport"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+)
+
+// finisher holds what held-out rows say a blend needs. It can then finish that blend as fitted on any rows.
+type finisher struct {
+	*job
+	forward, backward finish.Survey
+	recorrelate       bool
+	misses            []bool
+}
+
+// Finishing applies the map to its training rows. These limit their number, and their values in wide data.
+const (
+	mostFinishingRows, mostFinishingValues = 100_000, 1 << 23
+	mostInvertedRows                       = 2000 // an inverse costs far more
+)
+
+func (j *job) forFinishing(rows sample.Pair) sample.Pair {
+	most := max(mostInvertedRows, min(mostFinishingRows, mostFinishingValues/j.problem.Raw.Source.Cols))
+	return rows.Thin(most, policy.Finishing.Rand(j.Split.Seed, 0))
+}
+
+func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.Folds) (*finisher, error) {
+	raw := j.problem.InUsersUnits(j.problem.Pair)
+	f := &finisher{job: j}
+	f.forward, f.backward = finish.NewSurveys(raw)
+	f.forward.Declare(j.walls)
+	f.backward.DeclareWhereKept(j.walls, raw.Source.Matrix)
+
+	var images, targets []sample.Set
+	var shares []float64
+	for k, fold := range folds.Kept {
+		heldOut := j.problem.HeldOutInUsersUnits(fold.Test.Pair)
+		moved, err := (&transport.Map{Frame: j.problem.Frame, Potential: blend.OnFold(k)}).Images(ctx, heldOut.Source.Matrix)
+		if err != nil {
+			return nil, err
+		}
+		images, targets = append(images, heldOut.Source.At(moved)), append(targets, heldOut.Target)
+		shares = append(shares, folds.Share(k))
+	}
+	heldOut := sample.Pair{Source: sample.Join(images, shares), Target: sample.Join(targets, shares)}
+	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, len(folds.Kept) > 1)
+	if frame := j.problem.Frame; frame.Basis.Rows == 0 {
+		const mostRows = 4000
+		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(j.Split.Seed, 1))
+		inFrame := func(s sample.Set) sample.Set { return s.At(frame.Enter(&frame.Target, s.Matrix)) }
+		f.recorrelate = finish.FaintColumnsMiss(inFrame(heldOut.Source), inFrame(heldOut.Target))
+	}
+	return f, nil
+}
+
+// finishForward returns a map that was fitted on the given rows, finished in the forward direction.
+func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows sample.Pair) (*transport.Map, error) {
+	m := &fitted
+	m.Onto = true
+	rows = f.forFinishing(rows)
+	var err error
+	if m.Potential, err = finish.Continue(ctx, m.Potential, m.Gaussian, rows); err != nil {
+		return nil, err
+	}
+	if f.forward.NeedsTiesParted(f.backward) {
+		m.Potential = finish.PartTies(m.Potential, m.Gaussian)
+	}
+	if f.recorrelate {
+		_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), rows.Source.Matrix)
+		if err != nil {
+			return nil, err
+		}
+		if m.Recorrelation, err = finish.Recorrelate(rows.Source.At(images), rows.Target); err != nil {
+			return nil, err
+		}
+	}
+	m.Forward, m.Backward, m.Calibrated = &f.forward.Rules, &f.backward.Rules, true
+	if slices.Contains(f.misses, true) || slices.Contains(f.forward.Tied, true) {
+		raw := f.problem.InUsersUnits(rows)
+		images, err := m.Images(ctx, raw.Source.Matrix)
+		if err != nil {
+			return nil, err
+		}
+		m.Forward = f.forward.Calibrate(raw.Source, images, raw.Target, f.misses)
+	}
+	return m, nil
+}
+
+// finishBackward fits the inverse's curves. The forward curves already serve it, so it needs its own only for atoms and ties.
+func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
+	coarse := f.backward.Coarse()
+	if !slices.Contains(coarse, true) && !slices.Contains(f.backward.Tied, true) {
+		return nil
+	}
+	raw := f.problem.InUsersUnits(f.forFinishing(f.problem.Pair))
+	targets := raw.Target.Thin(mostInvertedRows, policy.Finishing.Rand(f.Split.Seed, 2))
+	preimages, _, err := m.Preimages(ctx, targets.Matrix)
+	if err != nil {
+		return err
+	}
+	if sample.FirstBeyond(preimages.Data, math.MaxFloat64) < 0 {
+		m.Backward = f.backward.Calibrate(targets, preimages, raw.Source, coarse)
+	}
+	return nil
+}
+
+// finish returns the winner as it is saved, and the same map as fitted on the main fold, for the verdict to judge.
+// A winner that no stack led to gets only the walls that the user declared.
+func (j *job) finish(ctx context.Context, winner choice, final *transport.Map, folds *split.Folds) (saved, judged *transport.Map, err error) {
+	main := folds.Kept[0].Train
+	judged = j.model(winner.Entry, winner.blend.OnFold(0), main).Map
+	if !winner.stacked {
+		if j.walls != nil {
+			forward, backward := finish.Blank(final.Dim()), finish.Blank(final.Dim())
+			forward.Declare(j.walls)
+			backward.DeclareWhereKept(j.walls, j.problem.Raw.Source.Matrix)
+			final.Forward, final.Backward, judged.Forward = &forward.Rules, &backward.Rules, &forward.Rules
+		}
+		return final, judged, nil
+	}
+
+	j.Progress("finishing", 0, 1)
+	defer j.Progress("finishing", 1, 1)
+	f, err := j.newFinisher(ctx, winner.blend, folds)
+	if err != nil {
+		return nil, nil, err
+	}
+	if saved, err = f.finishForward(ctx, *final, j.problem.Pair); err != nil {
+		return nil, nil, err
+	}
+	if err := f.finishBackward(ctx, saved); err != nil || j.problem.Test != nil {
+		return saved, saved, err
+	}
+	judged, err = f.finishForward(ctx, *judged, folds.MainRows())
+	return saved, judged, err
+}

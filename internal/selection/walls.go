@@ -1,0 +1,100 @@
+package selection
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"brenier.example/brenier/internal/selection/finish"
+	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/internal/selection/transport"
+	"brenier.example/brenier/leaderboard"
+)
+
+// resolveWalls finds the column of each wall that the user declared: by name, by position from 1, or all of them for "*".
+func resolveWalls(declared []leaderboard.Wall, columns []string, dim int) (finish.Walls, error) {
+	var walls finish.Walls
+	for _, w := range declared {
+		limits := [2]float64{math.Inf(-1), math.Inf(1)}
+		for end, limit := range []*float64{w.Low, w.High} {
+			if limit != nil {
+				limits[end] = *limit
+			}
+		}
+		if !(limits[0] <= limits[1]) || math.IsInf(limits[0], 1) || math.IsInf(limits[1], -1) {
+			return nil, fmt.Errorf("the bounds of %q leave no room: from %v to %v", w.Column, limits[0], limits[1])
+		}
+		first, last := 0, dim-1
+		if w.Column != "*" {
+			if first = findColumn(w.Column, columns, dim); first < 0 {
+				return nil, fmt.Errorf("there are bounds for %q, which is not a coordinate; give its name, or its position from 1 to %d", w.Column, dim)
+			}
+			last = first
+		}
+		if walls == nil {
+			walls = finish.Walls{}
+		}
+		for k := first; k <= last; k++ {
+			walls[k] = limits
+		}
+	}
+	return walls, nil
+}
+
+func findColumn(word string, columns []string, dim int) int {
+	if at := slices.Index(columns, word); at >= 0 {
+		return at
+	}
+	if at := slices.IndexFunc(columns, func(name string) bool { return strings.EqualFold(name, word) }); at >= 0 {
+		return at
+	}
+	if position, err := strconv.Atoi(word); err == nil && position >= 1 && position <= dim {
+		return position - 1
+	}
+	return -1
+}
+
+// describeFinishing lists a map's walls and orders on the board, and notes what else finishing did.
+func describeFinishing(m *transport.Map, columns []string, board *leaderboard.Leaderboard) {
+	if m.Forward == nil {
+		return
+	}
+	name := func(k int) string { return prepare.ColumnName(columns, k) }
+	var limits, curved []string
+	for k, c := range m.Forward.Columns {
+		wall, text := leaderboard.Wall{Column: name(k)}, name(k)
+		if !math.IsInf(c.Low, 0) {
+			wall.Low, text = &c.Low, fmt.Sprintf("%.6g ≤ %s", c.Low, text)
+		}
+		if !math.IsInf(c.High, 0) {
+			wall.High, text = &c.High, fmt.Sprintf("%s ≤ %.6g", text, c.High)
+		}
+		if wall.Low != nil || wall.High != nil {
+			board.Walls, limits = append(board.Walls, wall), append(limits, text)
+		}
+		if c.Curve.X != nil {
+			curved = append(curved, name(k))
+		}
+	}
+	var orders []string
+	for _, o := range m.Forward.Orders {
+		board.Orders, orders = append(board.Orders, [2]string{name(o[0]), name(o[1])}), append(orders, name(o[0])+" ≤ "+name(o[1]))
+	}
+	note := func(format string, items []string) {
+		const most = 8
+		if len(items) > most {
+			items = append(items[:most], fmt.Sprintf("and %d more", len(items)-most))
+		}
+		if items != nil {
+			board.Notes = append(board.Notes, fmt.Sprintf(format, strings.Join(items, ", ")))
+		}
+	}
+	note("Outputs stay within these walls, which --bounds overrides: %s.", limits)
+	note("Outputs keep these orders, as every row of both samples does: %s.", orders)
+	note("A last curve takes these columns to the target's quantiles and atoms: %s.", curved)
+	if m.Recorrelation != nil {
+		board.Notes = append(board.Notes, "A last linear map gives the columns of small scale the target's correlations.")
+	}
+}
