@@ -24,7 +24,7 @@ var registry = struct {
 }}
 
 // reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.
-var reservedNames = []string{stack.Name, "custom", "quadratic", "sum", "reframed"}
+var reservedNames = []string{stack.Name, "custom", "quadratic", "columnwise", "sum", "reframed"}
 
 // familyName keeps names safe in specs and in file names.
 var familyName = regexp.MustCompile(`^[A-Za-z]\w*$`)

@@ -50,9 +50,6 @@ type Checked interface {
 type Traits struct {
 	// Instant marks a fit in closed form. It is never dropped in a race, and finishes whatever the budget.
 	Instant bool
-	// ColumnWise marks maps in which each output column depends on its own input column alone. They carry no noise from one
-	// column to another, so a stack adds other flexible maps to them only on evidence.
-	ColumnWise bool
 	// GridAdvice says which combinations of settings make sense, for a user whose grid has none.
 	GridAdvice string
 }

@@ -56,8 +56,20 @@ func (s Solver) Solve(ctx context.Context, f Potential, y, start sample.Matrix) 
 		}
 	}
 	stages := s.stages(f)
+	var split *splitting
+	var squaredResidual float64 // at which the certificate is surely narrow enough
+	if f.Dim() > newtonFirstUpTo {
+		split = newSplitting(f)
+	}
+	if split != nil {
+		least, _ := s.Floor.Spectrum()
+		squaredResidual = 2 * s.Gap * s.FloorScale * least
+	}
 	var evaluations atomic.Int64
 	err := parallel.RangesUntil(ctx, y.Rows, batchRows, func(lo, hi int) {
+		if split != nil {
+			split.improve(ctx, y.Slice(lo, hi), out.Point.Slice(lo, hi), squaredResidual)
+		}
 		b := newBatch(&s, y.Slice(lo, hi), out.Point.Slice(lo, hi), out.Value[lo:hi], out.Gap[lo:hi])
 		for _, st := range stages {
 			evaluations.Add(int64(b.descend(ctx, st)))
@@ -65,6 +77,17 @@ func (s Solver) Solve(ctx context.Context, f Potential, y, start sample.Matrix) 
 	})
 	out.Evaluations = int(evaluations.Load())
 	return out, err
+}
+
+// Conjugate is [Solver.Solve], except that it uses the exact conjugate of a potential that has one.
+func (s Solver) Conjugate(ctx context.Context, f Potential, y, start sample.Matrix) (c Conjugates, err error) {
+	exact, invertible := f.(Invertible)
+	if !invertible {
+		return s.Solve(ctx, f, y, start)
+	}
+	c.Gap = make([]float64, y.Rows)
+	c.Value, c.Point, err = Evaluate(ctx, exact.Conjugate(), y)
+	return c, err
 }
 
 // stage is one method, applied to the points that earlier stages left unfinished.

@@ -2,6 +2,7 @@ package potential
 
 import (
 	"math"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,6 +17,7 @@ type Form struct {
 	rest        float64       // the multiple of the identity; zero for a dense form
 	core, basis sample.Matrix // either may be empty
 	inverse     *Form
+	norm        func() float64 // the greatest eigenvalue, estimated once
 
 	packedCore, packedBasis, packedBasisT kernel.Mat[float64]
 }
@@ -39,6 +41,7 @@ func pairUp(a, b *Form) *Form {
 	a.packedBasisT = a.packedBasis.Transposed()
 	b.packedBasis, b.packedBasisT = a.packedBasis, a.packedBasisT
 	for _, f := range []*Form{a, b} {
+		f.norm = sync.OnceValue(f.estimateNorm)
 		f.packedCore = linalg.Pack(f.core)
 		for i := range f.core.Rows {
 			f.packedCore.Row(i)[i] -= f.rest
@@ -133,7 +136,7 @@ func restoreForm(r *Reader, dim int) *Form {
 // Spectrum estimates the least and greatest eigenvalues, by power iteration on the inverse and on the matrix.
 func (a *Form) Spectrum() (least, greatest float64) { return 1 / a.inverse.norm(), a.norm() }
 
-func (a *Form) norm() float64 {
+func (a *Form) estimateNorm() float64 {
 	if a.core.Rows == 0 {
 		return a.rest
 	}

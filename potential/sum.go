@@ -28,6 +28,8 @@ func Sum(terms ...Term) Potential {
 	return curvedSum{&sum{terms}}
 }
 
+func (s *sum) parts() []Term { return s.terms }
+
 func (s *sum) Dim() int { return s.terms[0].Dim() }
 
 func (s *sum) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
@@ -100,25 +102,22 @@ func RestoreSum(record Record, restore func(Record) (Potential, error)) (Potenti
 	return Sum(terms...), nil
 }
 
-// Mix is [Sum] for weights that add up to 1, in its simplest form: a lone term itself, and one quadratic for isotropic ones.
-// The result may differ from the sum by a constant.
+// Mix is [Sum] in its simplest form. Column-wise potentials and isotropic quadratics become one term, which is quicker to
+// evaluate and, if it is the only one, has an exact conjugate.
 func Mix(terms ...Term) Potential {
-	if len(terms) == 1 {
+	var separable, others []Term
+	for _, t := range terms {
+		if isSeparable(t.Potential) {
+			separable = append(separable, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	if len(separable) > 1 {
+		terms = append(others, Term{1, mergeColumnWise(separable)})
+	}
+	if len(terms) == 1 && terms[0].Weight == 1 {
 		return terms[0].Potential
 	}
-	slope, origin, image := 0.0, make([]float64, terms[0].Dim()), make([]float64, terms[0].Dim())
-	for _, t := range terms {
-		q, quadratic := t.Potential.(*Quadratic)
-		if !quadratic {
-			return Sum(terms...)
-		}
-		scale, isotropic := q.A.Scalar()
-		if !isotropic {
-			return Sum(terms...)
-		}
-		slope += t.Weight * scale
-		floats.AddScaled(image, t.Weight, q.To)
-		floats.AddScaled(image, -t.Weight*scale, q.From)
-	}
-	return &Quadratic{A: ScalarForm(slope), From: origin, To: image}
+	return Sum(terms...)
 }

@@ -24,19 +24,22 @@ const (
 
 // Blend returns (1−share)·f + share·g.
 func Blend(f, g potential.Potential, share float64) potential.Potential {
-	return potential.Sum(potential.Term{Weight: 1 - share, Potential: f}, potential.Term{Weight: share, Potential: g})
+	return potential.Mix(potential.Term{Weight: 1 - share, Potential: f}, potential.Term{Weight: share, Potential: g})
 }
 
 // scoreBestBlend looks for the Gaussian share at which J is least. At one fixed share, a potential that needs no help
 // would lose to a sharper one that offsets the Gaussian part, and to any stack of itself.
 func (c *Criterion) scoreBestBlend(ctx context.Context, f potential.Potential, start sample.Matrix) (Score, error) {
 	const mostSteps = 3
-	line := blendLine{Criterion: c, f: f}
+	line := blendLine{Criterion: *c, f: f}
+	if potential.IsColumnWise(f) { // with an isotropic regulariser, its conjugate stays exact
+		line.Gaussian = &potential.Quadratic{A: potential.ScalarForm(1), From: c.Gaussian.From, To: c.Gaussian.To}
+	}
 	var err error
 	if line.own, err = c.SourceSide(ctx, f); err != nil {
 		return Score{}, err
 	}
-	if line.gaussian, err = c.SourceSide(ctx, c.Gaussian); err != nil {
+	if line.gaussian, err = c.SourceSide(ctx, line.Gaussian); err != nil {
 		return Score{}, err
 	}
 	top, err := line.at(ctx, MostShare, start)
@@ -80,7 +83,7 @@ func nextShare(low *blendPoint, high blendPoint) float64 {
 
 // blendLine is J along the blends h = (1−share)·f + share·g.
 type blendLine struct {
-	*Criterion
+	Criterion
 	f             potential.Potential
 	own, gaussian SourceSide
 }
@@ -95,9 +98,9 @@ type blendPoint struct {
 // isLevel reports that the slope is well within its noise, so that a further search would gain next to nothing.
 func (p blendPoint) isLevel() bool { return !(2*math.Abs(p.slope.Value) > p.slope.Stderr) }
 
-func (l blendLine) at(ctx context.Context, share float64, start sample.Matrix) (blendPoint, error) {
+func (l *blendLine) at(ctx context.Context, share float64, start sample.Matrix) (blendPoint, error) {
 	p := blendPoint{share: share}
-	conjugates, err := l.solver(l.Gaussian.A, share).Solve(ctx, Blend(l.f, l.Gaussian, share), l.Target.Matrix, start)
+	conjugates, err := l.solver(l.Gaussian.A, share).Conjugate(ctx, Blend(l.f, l.Gaussian, share), l.Target.Matrix, start)
 	if err != nil {
 		return p, err
 	}

@@ -61,18 +61,12 @@ func (c *Criterion) Score(ctx context.Context, f potential.Potential, start samp
 // ScoreAsIs evaluates J, with no further blending, for a potential that has an exact conjugate or is at least as curved as
 // share times the Gaussian one. The paper's regulariser, if there is one, applies as in [Criterion.Score].
 func (c *Criterion) ScoreAsIs(ctx context.Context, f potential.Potential, share float64, start sample.Matrix) (Score, error) {
-	var conjugates potential.Conjugates
-	var err error
-	switch exact, invertible := f.(potential.Invertible); {
-	case invertible:
-		conjugates.Gap = make([]float64, c.Target.Rows)
-		conjugates.Value, conjugates.Point, err = potential.Evaluate(ctx, exact.Conjugate(), c.Target.Matrix)
-	case c.Ridge != nil:
+	solver := c.solver(c.Gaussian.A, share)
+	if _, exact := f.(potential.Invertible); c.Ridge != nil && !exact {
 		f = potential.Sum(potential.Term{Weight: 1, Potential: f}, potential.Term{Weight: 1, Potential: c.Ridge})
-		conjugates, err = c.solver(c.Ridge.A, 1).Solve(ctx, f, c.Target.Matrix, start)
-	default:
-		conjugates, err = c.solver(c.Gaussian.A, share).Solve(ctx, f, c.Target.Matrix, start)
+		solver = c.solver(c.Ridge.A, 1)
 	}
+	conjugates, err := solver.Conjugate(ctx, f, c.Target.Matrix, start)
 	if err != nil {
 		return Score{}, err
 	}

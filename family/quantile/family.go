@@ -1,3 +1,5 @@
+// Package quantile is column-wise quantile mapping: each column goes through its own increasing curve, from the source's
+// quantiles to the target's. In one dimension, and wherever the columns bend alone, that is the optimal map.
 package quantile
 
 import (
@@ -18,9 +20,6 @@ func (Family) Name() string { return "quantile" }
 
 // Keys implements [family.Family].
 func (Family) Keys() []family.Key { return []family.Key{{Name: "smoothing"}} }
-
-// Traits implements [family.Distinctive].
-func (Family) Traits() family.Traits { return family.Traits{ColumnWise: true} }
 
 // Unsuited implements [family.Limited].
 func (Family) Unsuited(data *family.Data) string {
@@ -47,16 +46,16 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	curves := make([]marginal.Curve, data.Source.Cols)
-	for k, matching := range Matchings(data) {
+	for k, matching := range matchingsOf(data) {
 		curves[k] = matching.Curve(params.Number("smoothing"))
 	}
-	return family.Result{Potential: New(curves)}, ctx.Err()
+	return family.Result{Potential: potential.ColumnWise(curves)}, ctx.Err()
 }
 
 type matchingsKey struct{}
 
-// Matchings returns each column's matching. Sorting is most of a fit, so all candidates share them.
-func Matchings(data *family.Data) []marginal.Matching {
+// matchingsOf returns each column's matching. Sorting is most of a fit, so all candidates share them.
+func matchingsOf(data *family.Data) []marginal.Matching {
 	return family.Shared(data, matchingsKey{}, func() []marginal.Matching {
 		matchings := make([]marginal.Matching, data.Source.Cols)
 		parallel.For(len(matchings), func(k int) {

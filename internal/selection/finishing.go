@@ -19,7 +19,8 @@ type finisher struct {
 	*job
 	forward, backward finish.Survey
 	recorrelate       bool
-	misses            []bool
+	misses            finish.Misses
+	optimism          finish.Optimism
 }
 
 // Finishing applies the map to its training rows. These limit their number, and their values in wide data.
@@ -40,19 +41,35 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 	f.forward.Declare(j.walls)
 	f.backward.DeclareWhereKept(j.walls, raw.Source.Matrix)
 
-	var images, targets []sample.Set
-	var shares []float64
-	for k, fold := range folds.Kept {
-		heldOut := j.problem.HeldOutInUsersUnits(fold.Test.Pair)
-		moved, err := (&transport.Map{Frame: j.problem.Frame, Potential: blend.OnFold(k)}).Images(ctx, heldOut.Source.Matrix)
+	// images returns each kept fold's images of some of the rows, and the targets that go with them.
+	images := func(rowsOf func(k int) sample.Pair) (sample.Pair, error) {
+		var moved, targets []sample.Set
+		var shares []float64
+		for k := range folds.Kept {
+			rows := rowsOf(k)
+			points, err := (&transport.Map{Frame: j.problem.Frame, Potential: blend.OnFold(k)}).Images(ctx, rows.Source.Matrix)
+			if err != nil {
+				return rows, err
+			}
+			moved, targets = append(moved, rows.Source.At(points)), append(targets, rows.Target)
+			shares = append(shares, folds.Share(k))
+		}
+		return sample.Pair{Source: sample.Join(moved, shares), Target: sample.Join(targets, shares)}, nil
+	}
+	heldOutOf := func(k int) sample.Pair { return j.problem.HeldOutInUsersUnits(folds.Kept[k].Test.Pair) }
+	heldOut, err := images(heldOutOf)
+	if err != nil {
+		return nil, err
+	}
+	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, f.forward.MissLevel(len(folds.Kept) > 1, blend.FollowsRows()))
+	if len(folds.Kept) > 1 && f.misses.Any() && blend.FollowsRows() {
+		// Each fold's held-out rows are among the next fold's training rows.
+		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
 		if err != nil {
 			return nil, err
 		}
-		images, targets = append(images, heldOut.Source.At(moved)), append(targets, heldOut.Target)
-		shares = append(shares, folds.Share(k))
+		f.optimism = finish.MeasureOptimism(trainedOn.Source, heldOut.Source)
 	}
-	heldOut := sample.Pair{Source: sample.Join(images, shares), Target: sample.Join(targets, shares)}
-	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, len(folds.Kept) > 1)
 	if frame := j.problem.Frame; frame.Basis.Rows == 0 {
 		const mostRows = 4000
 		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(j.Split.Seed, 1))
@@ -71,9 +88,7 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 	if m.Potential, err = finish.Continue(ctx, m.Potential, m.Gaussian, rows); err != nil {
 		return nil, err
 	}
-	if f.forward.NeedsTiesParted(f.backward) {
-		m.Potential = finish.PartTies(m.Potential, m.Gaussian)
-	}
+	m.PartsTies = f.forward.NeedsTiesParted(f.backward)
 	if f.recorrelate {
 		_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), rows.Source.Matrix)
 		if err != nil {
@@ -84,12 +99,13 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 		}
 	}
 	m.Forward, m.Backward, m.Calibrated = &f.forward.Rules, &f.backward.Rules, true
-	if slices.Contains(f.misses, true) || slices.Contains(f.forward.Tied, true) {
+	if f.misses.Any() || slices.Contains(f.forward.Tied, true) {
 		raw := f.problem.InUsersUnits(rows)
 		images, err := m.Images(ctx, raw.Source.Matrix)
 		if err != nil {
 			return nil, err
 		}
+		f.optimism.Remove(images)
 		m.Forward = f.forward.Calibrate(raw.Source, images, raw.Target, f.misses)
 	}
 	return m, nil
@@ -97,8 +113,8 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 
 // finishBackward fits the inverse's curves. The forward curves already serve it, so it needs its own only for atoms and ties.
 func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
-	coarse := f.backward.Coarse()
-	if !slices.Contains(coarse, true) && !slices.Contains(f.backward.Tied, true) {
+	coarse := f.backward.Atoms()
+	if !coarse.Any() && !slices.Contains(f.backward.Tied, true) {
 		return nil
 	}
 	raw := f.problem.InUsersUnits(f.forFinishing(f.problem.Pair))

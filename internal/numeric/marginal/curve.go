@@ -1,6 +1,9 @@
 package marginal
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Curve is a non-decreasing, piecewise linear function of at least two knots. Two knots with one X are a jump.
 // The first and last pieces go on for ever.
@@ -14,15 +17,16 @@ func (c Curve) Valid() bool {
 
 // Piece returns the first knot of the piece that x falls on. The piece has a positive width.
 func (c Curve) Piece(x float64) int {
-	low, high := 0, len(c.X)-1
-	for high-low > 1 {
-		if middle := (low + high) / 2; c.X[middle] < x {
-			low = middle
-		} else {
-			high = middle
+	// Halving a count, and not a range, leaves one unpredictable step, which the compiler makes without a branch.
+	piece := 0
+	for count := len(c.X) - 1; count > 1; count -= count / 2 {
+		past := 0
+		if c.X[piece+count/2] < x {
+			past = 1
 		}
+		piece += past * (count / 2)
 	}
-	return low
+	return piece
 }
 
 // Slope returns the slope of a piece.
@@ -55,6 +59,42 @@ func (c Curve) Inverse(y float64) float64 {
 	}
 	// The outermost knots only set the slopes beyond the data.
 	return (c.X[min(max(first, 1), last)] + c.X[max(min(last, n-2), first)]) / 2
+}
+
+// Plus returns c + weight·other, for curves that do not jump. c may be empty, for zero.
+func (c Curve) Plus(weight float64, other Curve) Curve {
+	sum := Curve{make([]float64, 0, len(c.X)+len(other.X)), make([]float64, 0, len(c.X)+len(other.X))}
+	on := func(curve Curve, next int, x float64) float64 { // next is the first knot at or past x
+		if curve.X == nil {
+			return 0
+		}
+		piece := min(max(next-1, 0), len(curve.X)-2)
+		return curve.Y[piece] + curve.Slope(piece)*(x-curve.X[piece])
+	}
+	for i, j := 0, 0; i < len(c.X) || j < len(other.X); {
+		ours := j == len(other.X) || i < len(c.X) && c.X[i] <= other.X[j]
+		var x float64
+		if ours {
+			x = c.X[i]
+		} else {
+			x = other.X[j]
+		}
+		if n := len(sum.X); n == 0 || apart(sum.X[n-1], x) {
+			sum.add(x, on(c, i, x)+weight*on(other, j, x))
+		}
+		if ours {
+			i++
+		} else {
+			j++
+		}
+	}
+	return sum
+}
+
+// apart reports whether two increasing knots are distinct. Knots that all but coincide would make a slope out of rounding.
+func apart(low, high float64) bool {
+	const leastGap = 1e-11
+	return high-low > leastGap*(math.Abs(low)+math.Abs(high))
 }
 
 func (c *Curve) add(x, y float64) {

@@ -158,9 +158,7 @@ func smooth(points []point, deviation float64) []point {
 			mean.x, mean.y, total = mean.x+w*(points[k].x-points[at].x), mean.y+w*(points[k].y-points[at].y), total+w
 		}
 		next := point{points[at].x + mean.x/total, points[at].y + mean.y/total}
-		// Knots that all but coincide would make a slope out of rounding.
-		const leastGap = 1e-12
-		if n := len(smoothed); n == 0 || next.x-smoothed[n-1].x > leastGap*(math.Abs(next.x)+math.Abs(smoothed[n-1].x)) {
+		if n := len(smoothed); n == 0 || apart(smoothed[n-1].x, next.x) {
 			smoothed = append(smoothed, next)
 		}
 	}

@@ -2,8 +2,8 @@ package finish
 
 import (
 	"context"
+	"slices"
 
-	"brenier.example/brenier/family/quantile"
 	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/potential"
@@ -42,10 +42,10 @@ func Continue(ctx context.Context, f potential.Potential, gaussian *potential.Qu
 			ramps[k] = marginal.Curve{X: []float64{low - step, low, low + step}, Y: []float64{-lacking[0] * step, 0, lacking[1] * step}}
 		}
 	})
-	if count(needed) == 0 {
+	if !slices.Contains(needed, true) {
 		return f, nil
 	}
-	return potential.Sum(potential.Term{Weight: 1, Potential: f}, potential.Term{Weight: 1, Potential: quantile.New(ramps)}), nil
+	return potential.Mix(potential.Term{Weight: 1, Potential: f}, potential.Term{Weight: 1, Potential: potential.ColumnWise(ramps)}), nil
 }
 
 // edges are the ends of a sample's range: for the low end and the high end of each column, the value and its row.

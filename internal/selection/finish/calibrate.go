@@ -6,9 +6,7 @@ import (
 
 	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/internal/numeric/parallel"
-	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
-	"brenier.example/brenier/semidual"
 )
 
 // Survey is what one direction's samples say about its outputs, before any map is applied.
@@ -26,8 +24,8 @@ func NewSurveys(raw sample.Pair) (forward, backward Survey) {
 	forward.Orders, backward.Orders = ordersOf(raw.Source, raw.Target), ordersOf(raw.Target, raw.Source)
 	parallel.For(dim, func(k int) {
 		source, target := marginal.Of(raw.Source, k), marginal.Of(raw.Target, k)
-		forward.Columns[k], forward.Tied[k] = columnOf(target), tiesOf(source) != nil
-		backward.Columns[k], backward.Tied[k] = columnOf(source), tiesOf(target) != nil
+		forward.Columns[k], forward.Tied[k] = columnOf(source, target), tiesOf(source) != nil
+		backward.Columns[k], backward.Tied[k] = columnOf(target, source), tiesOf(target) != nil
 	})
 	forward.spreadWalls()
 	backward.spreadWalls()
@@ -36,36 +34,24 @@ func NewSurveys(raw sample.Pair) (forward, backward Survey) {
 
 // Blank returns a survey whose rules change nothing.
 func Blank(dim int) Survey {
-	open := Column{Low: math.Inf(-1), High: math.Inf(1)}
+	open := Column{Low: math.Inf(-1), High: math.Inf(1), PositiveFrom: math.Inf(1)}
 	return Survey{Rules{Columns: slices.Repeat([]Column{open}, dim)}, make([]bool, dim)}
 }
 
-func columnOf(wanted marginal.Distribution) Column {
+func columnOf(inputs, wanted marginal.Distribution) Column {
 	atoms := wanted.Atoms()
-	c := Column{Whole: wanted.Whole(), Coarse: atoms != nil}
+	c := Column{Whole: wanted.Whole(), Coarse: atoms != nil, PositiveFrom: math.Inf(1)}
 	c.Low, c.High = wallsOf(wanted, atoms)
-	return c
-}
-
-// Coarse marks the columns that have atoms.
-func (s Survey) Coarse() []bool {
-	marks := make([]bool, len(s.Columns))
-	for k, c := range s.Columns {
-		marks[k] = c.Coarse
+	if math.IsInf(c.Low, -1) && min(inputs.Min(), wanted.Min()) >= 0 {
+		const margin = 0.25 // of the range
+		c.PositiveFrom = max(0, inputs.Min()-margin*(inputs.Max()-inputs.Min()))
 	}
-	return marks
+	return c
 }
 
 // NeedsTiesParted reports whether the inputs, which the opposite survey describes, have atoms that other columns could part.
 func (s Survey) NeedsTiesParted(opposite Survey) bool {
-	return len(s.Columns) > 1 && slices.Contains(opposite.Coarse(), true)
-}
-
-// PartTies returns f with a trace of the Gaussian potential. Rows that are tied in one column then have images in the order that
-// the other columns suggest, even under a shift or a column-wise map, and a curve can give the target's atoms their shares.
-func PartTies(f, gaussian potential.Potential) potential.Potential {
-	const trace = 1e-3
-	return semidual.Blend(f, gaussian, trace)
+	return len(s.Columns) > 1 && opposite.Atoms().Any()
 }
 
 // tiesOf lists the values that hold enough rows for it to matter that a map cannot part them.
@@ -80,54 +66,16 @@ func tiesOf(d marginal.Distribution) []int {
 	return ties
 }
 
-// Misses marks the columns that need a curve: those with atoms, and those in which held-out images differ from held-out targets.
-// On a column that was right, a curve would only add its own noise. crossValidated reports that the rows also trained other folds,
-// which cancels part of their noise.
-func (s Survey) Misses(images, wanted sample.Set, crossValidated bool) []bool {
-	const (
-		clear, clearOnOneSplit = 2.5, 5.0 // levels of [marginal.Discrepancy] that chance seldom reaches
-		likely, manyColumns    = 0.3, 0.3 // once this share of the columns clearly miss, so do others at this share of the level
-		crossing               = 0.005    // the share of images beyond a wall that is more than clipping should mend
-	)
-	level := clearOnOneSplit
-	if crossValidated {
-		level = clear
-	}
-	discrepancies, misses := make([]float64, len(s.Columns)), make([]bool, len(s.Columns))
-	parallel.For(len(misses), func(k int) {
-		c, d := s.Columns[k], marginal.Of(images, k)
-		discrepancies[k] = marginal.Discrepancy(d, marginal.Of(wanted, k))
-		crosses := d.Quantile(crossing) < c.Low || d.Quantile(1-crossing) > c.High
-		misses[k] = c.Coarse || crosses || discrepancies[k] > level
-	})
-	if float64(count(misses)) >= manyColumns*float64(len(misses)) {
-		for k, discrepancy := range discrepancies {
-			misses[k] = misses[k] || discrepancy > likely*level
-		}
-	}
-	return misses
-}
-
-func count(marks []bool) int {
-	n := 0
-	for _, marked := range marks {
-		if marked {
-			n++
-		}
-	}
-	return n
-}
-
-// Calibrate returns the survey's rules with curves for the marked columns, and for draws. images are those of inputs under the map.
-func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample.Set, marked []bool) *Rules {
+// Calibrate returns the survey's rules with curves for the columns that miss, and for draws. images are those of inputs under the map.
+func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample.Set, misses Misses) *Rules {
 	r := &Rules{Columns: slices.Clone(s.Columns), Orders: s.Orders}
 	parallel.For(len(r.Columns), func(k int) {
-		if !marked[k] && !s.Tied[k] {
+		if misses[k] == 0 && !s.Tied[k] {
 			return
 		}
 		c, to := &r.Columns[k], marginal.Of(wanted, k)
-		if marked[k] {
-			c.Curve = curveBetween(marginal.Of(inputs.At(images), k), to)
+		if misses[k] > 0 {
+			c.Curve = curveBetween(marginal.Of(inputs.At(images), k), to, misses[k])
 		}
 		if s.Tied[k] {
 			c.partTies(inputs, images.Column(k), k, to)
@@ -136,9 +84,11 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 	return r
 }
 
-func curveBetween(from, to marginal.Distribution) marginal.Curve {
-	const smoothing = 0.3 // times the fifth root of the rows: light, since the aim is the target's own quantiles
-	return marginal.Match(from, to, to.Atoms()).Curve(smoothing * math.Pow(min(from.Size, to.Size), -0.2))
+// curveBetween smooths more where the miss is slight, since there a curve's own noise is most of what it can change.
+func curveBetween(from, to marginal.Distribution, miss float64) marginal.Curve {
+	const lightest, heaviest = 0.3, 1.5 // over the fifth root of the number of rows
+	smoothing := max(lightest, heaviest/math.Sqrt(max(miss, 1))) * math.Pow(min(from.Size, to.Size), -0.2)
+	return marginal.Match(from, to, to.Atoms()).Curve(smoothing)
 }
 
 // partTies sets the noise that parts each tie of column k, and the curve that follows it.
@@ -187,5 +137,5 @@ func (c *Column) partTies(inputs sample.Set, images []float64, k int, to margina
 			draws, weights = append(draws, images[i]+(2*position-1)*c.Ties.Y[tie]), append(weights, w/copies)
 		}
 	}
-	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to)
+	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross)
 }

@@ -12,6 +12,7 @@ import (
 const (
 	lowRow = iota
 	highRow
+	positiveRow
 	wholeRow
 	coarseRow
 	rowCount
@@ -28,6 +29,7 @@ func (r *Rules) Record() potential.Record {
 	var curves [3][]marginal.Curve
 	for k, c := range r.Columns {
 		columns.Row(lowRow)[k], columns.Row(highRow)[k] = max(c.Low, -math.MaxFloat64), min(c.High, math.MaxFloat64)
+		columns.Row(positiveRow)[k] = min(c.PositiveFrom, math.MaxFloat64)
 		if c.Whole {
 			columns.Row(wholeRow)[k] = 1
 		}
@@ -88,6 +90,7 @@ func Restore(record potential.Record, dim int) (*Rules, error) {
 	for k := range rules.Columns {
 		c := &rules.Columns[k]
 		c.Low, c.High = wall(columns.Row(lowRow)[k]), wall(columns.Row(highRow)[k])
+		c.PositiveFrom = wall(columns.Row(positiveRow)[k])
 		c.Whole, c.Coarse = columns.Row(wholeRow)[k] != 0, columns.Row(coarseRow)[k] != 0
 		r.Require(c.Low <= c.High && (c.Curve.X == nil || c.Curve.Valid()) && (c.Ties.X == nil || c.DrawCurve.Valid()), "knots")
 	}

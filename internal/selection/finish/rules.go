@@ -26,6 +26,9 @@ type Rules struct {
 type Column struct {
 	// Low and High are the walls, which are infinite where there is none.
 	Low, High float64
+	// An output is not negative if its input is at least PositiveFrom. For a column that has no negative value in either sample,
+	// but no wall, that is a little under the least input seen: only extrapolation crosses zero. Otherwise it is infinite.
+	PositiveFrom float64
 	// Curve, unless empty, takes the map's outputs to the quantiles wanted.
 	Curve marginal.Curve
 	// Whole marks a column of whole numbers, and Coarse one that has atoms.
@@ -50,7 +53,7 @@ const valuesPerTask = 1 << 13
 func (r *Rules) Apply(inputs, outputs sample.Matrix, draw *Draw) {
 	var active []int
 	for k, c := range r.Columns {
-		if c.Curve.X != nil || c.Ties.X != nil || c.Whole || !math.IsInf(c.Low, 0) || !math.IsInf(c.High, 0) {
+		if c.Curve.X != nil || c.Ties.X != nil || c.Whole || min(-c.Low, c.High, c.PositiveFrom) < math.Inf(1) {
 			active = append(active, k)
 		}
 	}
@@ -58,10 +61,14 @@ func (r *Rules) Apply(inputs, outputs sample.Matrix, draw *Draw) {
 		for _, k := range active {
 			c := &r.Columns[k]
 			for i := lo; i < hi; i++ {
-				if v := &outputs.Row(i)[k]; draw == nil {
+				input, v := inputs.Row(i)[k], &outputs.Row(i)[k]
+				if draw == nil {
 					*v = c.finish(*v, c.Curve, c.Coarse)
 				} else {
-					*v = c.draw(inputs.Row(i)[k], *v, draw.uniform(i, k))
+					*v = c.draw(input, *v, draw.uniform(i, k))
+				}
+				if input >= c.PositiveFrom {
+					*v = max(*v, 0)
 				}
 			}
 		}

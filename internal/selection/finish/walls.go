@@ -123,7 +123,8 @@ type Walls map[int][2]float64
 // Declare puts the user's walls in place of those that were found.
 func (r *Rules) Declare(walls Walls) {
 	for k, limits := range walls {
-		r.Columns[k].Low, r.Columns[k].High = limits[0], limits[1]
+		c := &r.Columns[k]
+		c.Low, c.High, c.PositiveFrom = limits[0], limits[1], math.Inf(1)
 	}
 }
 

@@ -23,7 +23,7 @@ func TestScoresComeOutInTheDatasUnits(t *testing.T) {
 	want := floats.Dot(x.Data, x.Data)/50 + floats.Dot(y.Data, y.Data)/40/4
 	f := p.Frame.Adopt(Scaling(2, 2))
 	paper := prepare.Scoring{Delta: 1}
-	score := Must(paper.Criterion(p.Frame, p.Pair, &potential.Quadratic{}).Score(t.Context(), f, sample.Matrix{}))
+	score := Must(paper.Criterion(p.Frame, p.Pair, Scaling(2, 1)).Score(t.Context(), f, sample.Matrix{}))
 	got := Must(judge.NewUnits(t.Context(), p.Frame, p.Raw, p.Frame, paper)).Convert(score)
 	Close(t, "J", []float64{got.J}, []float64{want}, 1e-12)
 }

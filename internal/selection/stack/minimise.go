@@ -40,13 +40,17 @@ type point struct {
 
 // at uses ∂J/∂wₖ = E fₖ(x) − E fₖ(z), where z are the targets' preimages under the stack.
 func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) (point, error) {
-	const roughGap, fewSteps = 1e-4, 100
+	const roughGap, gapPerColumn, fewSteps = 1e-4, 1e-5, 100
 	count := len(weights)
 	p := point{weights, slices.Clone(o.linear), floats.Dot(weights, o.linear), sample.NewMatrix(count, count)}
-	for _, b := range o.batches {
+	var blend potential.Potential
+	for at, b := range o.batches {
+		if at == 0 || b.fold != o.batches[at-1].fold {
+			blend = potential.Fast(o.blend(weights).OnFold(b.fold))
+		}
 		g, y := o.members[o.over.floor].Fits[b.fold].(*potential.Quadratic), b.targets
-		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: roughGap, MaxSteps: fewSteps}
-		conjugates, err := solver.Solve(ctx, potential.Fast(o.blend(weights).OnFold(b.fold)), y.Matrix, b.preimages)
+		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: max(roughGap, gapPerColumn*float64(y.Cols)), MaxSteps: fewSteps}
+		conjugates, err := solver.Conjugate(ctx, blend, y.Matrix, b.preimages)
 		if err != nil {
 			return p, err
 		}
@@ -83,7 +87,7 @@ func (o *objective) minimise(ctx context.Context, start []float64) ([]float64, e
 	best, err := o.at(ctx, start, true)
 	metric := best.metric
 	for steps := 0; err == nil && steps < mostSteps; steps++ {
-		weights := o.over.best(best, metric)
+		weights := o.over.withoutTrifles(best, metric).best(best, metric)
 		step := floats.SubTo(make([]float64, len(weights)), weights, best.weights)
 		if -floats.Dot(step, best.gradient) < enough {
 			break
@@ -104,9 +108,11 @@ func (o *objective) minimise(ctx context.Context, start []float64) ([]float64, e
 	return prune(slices.Clone(best.weights)), nil
 }
 
-// prune drops, in place, the members too light to be worth applying.
+// lightest is the least weight at which a member is worth applying.
+const lightest = 0.03
+
+// prune drops the lighter members, in place.
 func prune(weights []float64) []float64 {
-	const lightest = 0.03
 	floor := floorOf(weights)
 	for k, w := range weights {
 		if k != floor && w < lightest {
@@ -162,4 +168,12 @@ func (s simplex) best(at point, metric sample.Matrix) []float64 {
 		floats.AddScaled(slopes, -amount, metric.Row(from))
 	}
 	return weights
+}
+
+// withoutTrifles leaves out the members that have no weight and would gain too little to be kept. Every member with any weight
+// is evaluated at each step of each conjugate.
+func (s simplex) withoutTrifles(at point, metric sample.Matrix) simplex {
+	proposed := s.best(at, metric)
+	s.members = slices.DeleteFunc(slices.Clone(s.members), func(k int) bool { return at.weights[k] == 0 && proposed[k] < lightest })
+	return s
 }

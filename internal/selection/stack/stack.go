@@ -116,7 +116,7 @@ func shortlist(results, baselines []*race.Result) []*race.Result {
 	return list
 }
 
-func columnWise(r *race.Result) bool { return family.TraitsOf(r.Family).ColumnWise }
+func columnWise(r *race.Result) bool { return potential.IsColumnWise(r.Fits[0]) }
 
 // Admits reports whether a scored candidate can be part of a stack. One that exists only as code would keep the stack from being saved.
 func Admits(r *race.Result) bool {
@@ -160,6 +160,14 @@ func (b Blend) Params() family.Params {
 		params[member.ID] = member.Weight
 	}
 	return params
+}
+
+// FollowsRows reports whether a member is flexible enough to follow single training rows: neither affine nor column-wise.
+func (b Blend) FollowsRows() bool {
+	return slices.ContainsFunc(b, func(member Member) bool {
+		_, affine := member.Fits[0].(*potential.Quadratic)
+		return !affine && !columnWise(member.Result)
+	})
 }
 
 // OnFold returns the blend of the members as fitted on a kept fold.

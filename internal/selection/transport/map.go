@@ -23,6 +23,9 @@ type Map struct {
 	// Onto reports that the potential is strongly convex, so that every point has a preimage.
 	Onto bool
 
+	// PartsTies adds a trace of the Gaussian map. Rows that are tied in one column then have images in the order that the other
+	// columns suggest, even under a shift or a column-wise map, and a curve can give the target's atoms their shares.
+	PartsTies bool
 	// Recorrelation, unless nil, is an affine map that follows the potential's, in working coordinates.
 	Recorrelation *potential.Quadratic
 	// Forward and Backward finish the outputs of the map and of its inverse. Both are nil, or neither is.
@@ -86,7 +89,12 @@ func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw
 
 // Images returns the images of source points, before the forward rules.
 func (m *Map) Images(ctx context.Context, points sample.Matrix) (sample.Matrix, error) {
-	_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), m.Frame.Enter(&m.Frame.Source, points))
+	const trace = 1e-5 // too little for the inverse to mind
+	f := potential.Fast(m.Potential)
+	if m.PartsTies {
+		f = potential.Sum(potential.Term{Weight: 1 - trace, Potential: f}, potential.Term{Weight: trace, Potential: m.Gaussian})
+	}
+	_, images, err := potential.Evaluate(ctx, f, m.Frame.Enter(&m.Frame.Source, points))
 	if err == nil && m.Recorrelation != nil {
 		_, images, err = potential.Evaluate(ctx, m.Recorrelation, images)
 	}

@@ -27,7 +27,7 @@ const (
 // Record returns the map as plain data. It fails if the potential is not [potential.Recordable].
 func (m *Map) Record() (potential.Record, error) {
 	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}, Numbers: map[string]float64{}}
-	for name, set := range map[string]bool{"lifted": m.Frame.Lifted, "calibrated": m.Calibrated} {
+	for name, set := range map[string]bool{"lifted": m.Frame.Lifted, "calibrated": m.Calibrated, "parts_ties": m.PartsTies} {
 		if set {
 			root.Numbers[name] = 1
 		}
@@ -78,7 +78,7 @@ func Restore(root potential.Record, families []family.Family) (*Map, error) {
 		return nil, err
 	}
 	if len(root.Parts) > backwardPart {
-		m.Calibrated = root.Numbers["calibrated"] != 0
+		m.Calibrated, m.PartsTies = root.Numbers["calibrated"] != 0, root.Numbers["parts_ties"] != 0
 		if m.Forward, err = finish.Restore(root.Parts[forwardPart], m.Dim()); err != nil {
 			return nil, err
 		}
@@ -122,6 +122,8 @@ func restorePotential(record potential.Record, dim int, families []family.Family
 	switch record.Kind {
 	case "quadratic":
 		return potential.RestoreQuadratic(record, dim)
+	case "columnwise":
+		return potential.RestoreColumnWise(record, dim)
 	case "sum":
 		return potential.RestoreSum(record, inner)
 	case "reframed":

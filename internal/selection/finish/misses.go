@@ -1,0 +1,91 @@
+package finish
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/marginal"
+	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/sample"
+)
+
+// Misses has the [marginal.Discrepancy] of each column that needs a curve, and zero for the others.
+// On a column that was right, a curve would only add its own noise.
+type Misses []float64
+
+// gross stands for a miss that was not measured.
+const gross = math.MaxFloat64
+
+// Any reports whether some column needs a curve.
+func (m Misses) Any() bool { return slices.Max(m) > 0 }
+
+// Atoms marks the columns that have atoms, which always need a curve.
+func (s Survey) Atoms() Misses {
+	misses := make(Misses, len(s.Columns))
+	for k, c := range s.Columns {
+		if c.Coarse {
+			misses[k] = gross
+		}
+	}
+	return misses
+}
+
+// MissLevel returns a discrepancy that chance seldom reaches. Under cross-validation the held-out rows also train the other
+// folds, so their noise cancels in part. Under a flexible map it nearly all does, which leaves a slight, steady miss to be seen:
+// such maps narrow every column a little. That is mended only in a table with atoms, whose columns are then matched anyway.
+// In smooth data the narrower images are the closer to the true ones.
+func (s Survey) MissLevel(crossValidated, flexible bool) float64 {
+	switch {
+	case crossValidated && flexible && s.Atoms().Any():
+		return 0.8
+	case crossValidated:
+		return 2.5
+	}
+	return 5
+}
+
+// Misses finds the columns with atoms, and those in which held-out images differ from held-out targets by more than level.
+func (s Survey) Misses(images, wanted sample.Set, level float64) Misses {
+	const (
+		crossing    = 0.005 // the share of images beyond a wall that is more than clipping should mend
+		manyColumns = 0.3   // once this share of the columns miss, the others likely do too
+	)
+	discrepancies, misses := make(Misses, len(s.Columns)), make(Misses, len(s.Columns))
+	parallel.For(len(misses), func(k int) {
+		c, d := s.Columns[k], marginal.Of(images, k)
+		discrepancies[k] = max(marginal.Discrepancy(d, marginal.Of(wanted, k)), math.SmallestNonzeroFloat64)
+		crosses := d.Quantile(crossing) < c.Low || d.Quantile(1-crossing) > c.High
+		if c.Coarse || crosses || discrepancies[k] > level {
+			misses[k] = discrepancies[k]
+		}
+	})
+	if float64(floats.Count(func(miss float64) bool { return miss > 0 }, misses)) >= manyColumns*float64(len(misses)) {
+		return discrepancies
+	}
+	return misses
+}
+
+// Optimism is how a flexible map's images of new rows differ from those of its training rows, which follow the targets more closely.
+// It has a curve for each column, or is nil.
+type Optimism []marginal.Curve
+
+// MeasureOptimism compares images of the same rows under fits that were trained on them, and under fits that held them out.
+func MeasureOptimism(trainedOn, heldOut sample.Set) Optimism {
+	const smoothing = 0.3
+	o := make(Optimism, heldOut.Cols)
+	parallel.For(len(o), func(k int) {
+		o[k] = marginal.Match(marginal.Of(trainedOn, k), marginal.Of(heldOut, k), nil).Curve(smoothing)
+	})
+	return o
+}
+
+// Remove changes, in place, images of training rows to what new rows would give.
+func (o Optimism) Remove(images sample.Matrix) {
+	parallel.For(len(o), func(k int) {
+		for i := range images.Rows {
+			images.Row(i)[k] = o[k].At(images.Row(i)[k])
+		}
+	})
+}
