@@ -61,7 +61,7 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 	if err != nil {
 		return nil, err
 	}
-	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, f.forward.MissLevel(len(folds.Kept) > 1, blend.FollowsRows()))
+	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()})
 	if len(folds.Kept) > 1 && f.misses.Any() && blend.FollowsRows() {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
@@ -88,7 +88,7 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 	if m.Potential, err = finish.Continue(ctx, m.Potential, m.Gaussian, rows); err != nil {
 		return nil, err
 	}
-	m.PartsTies = f.forward.NeedsTiesParted(f.backward)
+	m.PartsTies = m.Dim() > 1 && (f.forward.Atoms().Any() || f.backward.Atoms().Any())
 	if f.recorrelate {
 		_, images, err := potential.Evaluate(ctx, potential.Fast(m.Potential), rows.Source.Matrix)
 		if err != nil {

@@ -131,3 +131,21 @@ func CheckGradient(t testing.TB, f potential.Potential, x sample.Matrix, step, t
 	}
 	Close(t, "the gradient against finite differences", slopes, ahead, tolerance)
 }
+
+// Mapped returns m with a function applied to each value.
+func Mapped(m sample.Matrix, f func(float64) float64) sample.Matrix {
+	out := m.Clone()
+	for i, v := range out.Data {
+		out.Data[i] = f(v)
+	}
+	return out
+}
+
+// Table returns n rows, each made by row from d standard normal values.
+func Table(rng *rand.Rand, n, d int, row func(z []float64) []float64) sample.Matrix {
+	rows := make([][]float64, n)
+	for i := range rows {
+		rows[i] = row(Normal(rng, 1, d).Data)
+	}
+	return Must(sample.FromRows(rows))
+}

@@ -17,8 +17,8 @@ import (
 
 // Options say how to read what a file leaves open. The zero value works it out from the contents.
 type Options struct {
-	// KeepPadding reads the empty rows at the end of a text table too.
-	KeepPadding bool
+	// EmptyRows says which rows of nothing but delimiters count, in text.
+	EmptyRows EmptyRows
 	// Delimiter separates the fields of text; a space stands for any run of blanks. Decimal is '.' or ','.
 	Delimiter, Decimal rune
 	// Header, unless nil, says whether text has a row of names.
@@ -26,6 +26,16 @@ type Options struct {
 	// Dim is the number of columns expected, if known. It decides whether a vector is one point or many.
 	Dim int
 }
+
+// EmptyRows is a rule for rows that have nothing in them.
+type EmptyRows int
+
+// The rules. Spreadsheets pad a table with such rows, and data frames write them for rows that are wholly missing.
+const (
+	SkipEmptyRows EmptyRows = iota
+	InnerEmptyRows
+	AllEmptyRows
+)
 
 // Stream is the name of standard input or output.
 const Stream = "-"

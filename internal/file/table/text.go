@@ -26,11 +26,11 @@ type textSource struct {
 	last        []string
 	lastLine    int
 
-	// Spreadsheets pad a table with empty rows, so those wait until a filled row shows them to be inside it.
-	emptyLines  []int
-	held        []string // that filled row
-	heldLine    int
-	keepPadding bool
+	// Empty rows wait until a filled row shows them to be inside it.
+	emptyLines []int
+	held       []string // that filled row
+	heldLine   int
+	emptyRows  EmptyRows
 }
 
 func openText(in input) (source, error) {
@@ -44,7 +44,7 @@ func openText(in input) (source, error) {
 	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte{'\r'}) > 1:
 		return nil, errors.New("its lines end in a bare carriage return; save it again as an ordinary CSV, not \"CSV (Macintosh)\"")
 	}
-	s := &textSource{keepPadding: in.options.KeepPadding}
+	s := &textSource{emptyRows: in.options.EmptyRows}
 	if s.dialect, err = detectDialect(head, in.options); err != nil {
 		return nil, err
 	}
@@ -99,9 +99,9 @@ func (s *textSource) row() (record []string, line int, err error) {
 			return nil, 0, err
 		}
 		line, _ := s.records.FieldPos(0)
-		if !empty || s.keepPadding && len(record) >= s.width {
+		if !empty || s.emptyRows == AllEmptyRows && len(record) >= s.width {
 			s.held, s.heldLine = record, line
-		} else if len(record) >= s.width {
+		} else if s.emptyRows == InnerEmptyRows && len(record) >= s.width {
 			s.emptyLines = append(s.emptyLines, line)
 		}
 	}

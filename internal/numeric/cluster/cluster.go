@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"brenier.example/brenier/sample"
 )
@@ -111,7 +110,7 @@ func separated(points sample.Matrix, a, b *part) bool {
 	}
 	peak := min(around(0), around(1))
 	if peak < fewestTop {
-		spread := max(stat.StdDev(places[:len(a.rows)], nil), stat.StdDev(places[len(a.rows):], nil))
+		spread := max(deviation(places[:len(a.rows)]), deviation(places[len(a.rows):]))
 		return min(len(a.rows), len(b.rows)) >= fewestFar && far*spread < 1
 	}
 	valley := peak
@@ -119,4 +118,11 @@ func separated(points sample.Matrix, a, b *part) bool {
 		valley = min(valley, around(float64(k)/positions))
 	}
 	return float64(valley) < deep*float64(peak)
+}
+
+// deviation estimates a standard deviation from the quartiles, so that one stray row does not hide a small cluster. It sorts values.
+func deviation(values []float64) float64 {
+	const normalQuartileRange = 1.349
+	slices.Sort(values)
+	return (values[3*len(values)/4] - values[len(values)/4]) / normalQuartileRange
 }

@@ -111,12 +111,13 @@ func (d Distribution) momentsFrom(first int, low, high float64) (mean, variance 
 // their neighbours. Values that coincide only because they were rounded are not among them.
 func (d Distribution) Atoms() []int {
 	const fewestDraws, leastMass, heavyMass, spike = 3, 0.003, 0.05, 3
+	continuous := 2*float64(len(d.Values)) > floats.Sum(d.Draws)
 	var atoms []int
 	for i, draws := range d.Draws {
 		mass, beside := d.Mass(i), max(d.Mass(i-1), d.Mass(i+1))
 		// Among rounded values a count can exceed its neighbours' by chance, by a few times its root.
-		excess := draws*(1-beside/mass) >= math.Sqrt(spike*draws) || len(d.Values) == 1
-		stands := mass >= spike*beside || i == 0 || i == len(d.Values)-1
+		excess := continuous || draws*(1-beside/mass) >= spike*math.Sqrt(draws)
+		stands := mass >= spike*beside || (i == 0 || i == len(d.Values)-1) && mass > beside
 		if draws >= fewestDraws && (mass >= heavyMass || mass >= leastMass && stands && excess) {
 			atoms = append(atoms, i)
 		}

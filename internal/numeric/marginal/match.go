@@ -11,8 +11,8 @@ import (
 const (
 	// binWidth is the span of the bins that matched values are averaged in.
 	binWidth = 0.03
-	// tailFrom is the rank from which a tail's slope is measured.
-	tailFrom = 0.1
+	// A tail's slope is measured between the ranks up to tailEnd, and those from there to tailStart.
+	tailEnd, tailStart = 0.02, 0.12
 )
 
 // Matching is the increasing coupling of two distributions, from which curves of any smoothness can be drawn.
@@ -54,14 +54,25 @@ func Match(from, to Distribution, atoms []int) Matching {
 		m.runs, first = append(m.runs, r), last+1
 	}
 
-	end := len(images) - 1
-	for tail, ends := range [2][2]int{{0, max(from.At(tailFrom), min(1, end))}, {min(from.At(1-tailFrom), max(end-1, 0)), end}} {
-		m.slopes[tail], m.spans[tail] = 1, max(1, math.Abs(from.Values[0])) // a single value says nothing of a slope
-		if span := from.Values[ends[1]] - from.Values[ends[0]]; span > 0 {
-			m.slopes[tail], m.spans[tail] = (images[ends[1]]-images[ends[0]])/span, span
+	m.slopes[0], m.spans[0] = tailSlope(from, matched, [3]float64{0, tailEnd, tailStart})
+	m.slopes[1], m.spans[1] = tailSlope(from, matched, [3]float64{1, 1 - tailEnd, 1 - tailStart})
+	return m
+}
+
+// tailSlope compares the means of two neighbouring ranges of ranks, the outer one first. The most extreme values alone are
+// too noisy to go by. If the whole tail is one value, it compares that with all the others.
+func tailSlope(from, matched Distribution, ranks [3]float64) (slope, span float64) {
+	for _, inner := range []float64{ranks[2], 1 - ranks[0]} {
+		step := func(d Distribution) float64 {
+			outside, _ := d.Moments(min(ranks[0], ranks[1]), max(ranks[0], ranks[1]))
+			inside, _ := d.Moments(min(ranks[1], inner), max(ranks[1], inner))
+			return math.Abs(outside - inside)
+		}
+		if span = step(from); apart(from.Quantile(ranks[0]), from.Quantile(ranks[0])+span) {
+			return step(matched) / span, span
 		}
 	}
-	return m
+	return 1, max(1, math.Abs(from.Min())) // a single value says nothing of a slope
 }
 
 // barycentres returns the mean of what each value of from is coupled with, unless its middle rank lands on an atom.
@@ -105,7 +116,7 @@ func binEdges(n float64) []float64 {
 	return append(edges, 1)
 }
 
-// TailSlopes returns the mean slopes over the lowest and the highest tenth of the ranks.
+// TailSlopes returns the slopes of the low tail and the high one.
 func (m Matching) TailSlopes() [2]float64 { return m.slopes }
 
 // Curve smooths the matching with a normal kernel of the given deviation, in normal scores. Smoothing both coordinates

@@ -72,7 +72,7 @@ func edgesOf(points sample.Matrix) edges {
 	return e
 }
 
-// step is the distance beyond an edge over which a slope is measured: about two deviations of a normal column.
+// step is the unit of distance beyond an edge: about two deviations of a normal column.
 func (e edges) step(k int) float64 {
 	if width := e.values[1][k] - e.values[0][k]; width > 0 {
 		return width / 3
@@ -81,23 +81,23 @@ func (e edges) step(k int) float64 {
 }
 
 // slopes pushes each column's most extreme rows outward, and measures how far that column's image follows.
-// In wide data one probe pushes several columns at once.
+// It starts one step out, where an entropic map has run out of targets. In wide data one probe pushes several columns at once.
 func (e edges) slopes(ctx context.Context, f potential.Potential) (slopes [2][]float64, err error) {
-	const mostProbes = 128
+	const mostProbes, steps = 128, 3
 	d := e.points.Cols
 	probes := min(d, mostProbes)
 	for end, sign := range []float64{-1, 1} {
 		at := e.points.Take(e.rows[end][:probes])
 		beyond := at.Clone()
 		for k, v := range e.values[end] {
-			at.Row(k % probes)[k], beyond.Row(k % probes)[k] = v, v+sign*e.step(k)
+			at.Row(k % probes)[k], beyond.Row(k % probes)[k] = v+sign*e.step(k), v+sign*(1+steps)*e.step(k)
 		}
 		_, images, err := potential.Evaluate(ctx, potential.Fast(f), sample.Concat(at, beyond))
 		if err != nil {
 			return slopes, err
 		}
 		for k := range d {
-			slopes[end] = append(slopes[end], (images.Row(probes + k%probes)[k]-images.Row(k % probes)[k])/(sign*e.step(k)))
+			slopes[end] = append(slopes[end], (images.Row(probes + k%probes)[k]-images.Row(k % probes)[k])/(sign*steps*e.step(k)))
 		}
 	}
 	return slopes, nil

@@ -49,11 +49,6 @@ func columnOf(inputs, wanted marginal.Distribution) Column {
 	return c
 }
 
-// NeedsTiesParted reports whether the inputs, which the opposite survey describes, have atoms that other columns could part.
-func (s Survey) NeedsTiesParted(opposite Survey) bool {
-	return len(s.Columns) > 1 && opposite.Atoms().Any()
-}
-
 // tiesOf lists the values that hold enough rows for it to matter that a map cannot part them.
 func tiesOf(d marginal.Distribution) []int {
 	const leastMass, fewestDraws = 0.005, 3
@@ -97,8 +92,8 @@ func curveBetween(from, to marginal.Distribution, miss float64) marginal.Curve {
 // If not, noise gives each row a random rank within the tie, and is small enough to leave the ties in their order.
 func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution) {
 	const (
-		noiseShare, leastNoise = 0.4, 0.02 // of the spread that is lacking, and of the plan's
-		resolution             = 4000      // the curve is fitted on at least this many draws
+		noiseShare, leastNoise = 0.4, 0.005 // of the spread that is lacking, and of the whole column's
+		resolution             = 4000       // the curve is fitted on at least this many draws
 	)
 	from, values := marginal.Of(inputs, k), inputs.Column(k)
 	ties := tiesOf(from)
@@ -118,9 +113,10 @@ func (c *Column) partTies(inputs sample.Set, images []float64, k int, to margina
 			variances[tie] += w / from.Mass(ties[tie]) * (images[i] - means[tie]) * (images[i] - means[tie])
 		}
 	}
+	_, whole := to.Moments(0, 1)
 	for tie, at := range ties {
 		_, planned := to.Moments(from.Below[at], from.Below[at+1])
-		c.Ties.Y[tie] = max(noiseShare*math.Sqrt(max(planned-variances[tie], 0)), leastNoise*math.Sqrt(planned))
+		c.Ties.Y[tie] = max(noiseShare*math.Sqrt(max(planned-variances[tie], 0)), leastNoise*math.Sqrt(whole))
 	}
 
 	var draws, weights []float64

@@ -32,26 +32,40 @@ func (s Survey) Atoms() Misses {
 	return misses
 }
 
-// MissLevel returns a discrepancy that chance seldom reaches. Under cross-validation the held-out rows also train the other
-// folds, so their noise cancels in part. Under a flexible map it nearly all does, which leaves a slight, steady miss to be seen:
-// such maps narrow every column a little. That is mended only in a table with atoms, whose columns are then matched anyway.
-// In smooth data the narrower images are the closer to the true ones.
-func (s Survey) MissLevel(crossValidated, flexible bool) float64 {
-	switch {
-	case crossValidated && flexible && s.Atoms().Any():
-		return 0.8
-	case crossValidated:
-		return 2.5
-	}
-	return 5
+// Trial says what held-out images came from.
+type Trial struct {
+	// CrossValidated reports that the rows also trained other folds, so that their noise cancels in part.
+	CrossValidated bool
+	// Affine maps have nothing of the columns' shapes. Maps that FollowRows have nearly all of the training rows' noise.
+	Affine, FollowRows bool
 }
 
-// Misses finds the columns with atoms, and those in which held-out images differ from held-out targets by more than level.
-func (s Survey) Misses(images, wanted sample.Set, level float64) Misses {
+// level returns a discrepancy that chance seldom reaches.
+func (s Survey) level(t Trial) float64 {
+	const usual, onOneSplit, slight = 2.5, 5, 0.7
+	switch {
+	case !t.CrossValidated:
+		return onOneSplit
+	case len(s.Columns) == 1: // there the curve is the optimal map itself
+		return slight
+	case t.FollowRows && s.Atoms().Any():
+		// Flexible maps narrow every column a little. That is mended in a table with atoms, whose columns are being matched
+		// anyway. In smooth data the narrower images are the closer to the true ones.
+		return slight
+	}
+	return usual
+}
+
+// Misses finds the columns with atoms, and those in which held-out images differ from held-out targets.
+func (s Survey) Misses(images, wanted sample.Set, t Trial) Misses {
+	if len(s.Columns) == 1 && !t.Affine { // nothing bends one column better than its own quantiles
+		return Misses{gross}
+	}
 	const (
 		crossing    = 0.005 // the share of images beyond a wall that is more than clipping should mend
 		manyColumns = 0.3   // once this share of the columns miss, the others likely do too
 	)
+	level := s.level(t)
 	discrepancies, misses := make(Misses, len(s.Columns)), make(Misses, len(s.Columns))
 	parallel.For(len(misses), func(k int) {
 		c, d := s.Columns[k], marginal.Of(images, k)

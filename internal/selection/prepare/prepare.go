@@ -80,7 +80,7 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 		return nil, fmt.Errorf("the points differ by less than %v; rescale them", 1/sample.MaxMagnitude)
 	}
 	if p.Frame.Lifted {
-		p.note("Columns far narrower than the widest were fitted at about a tenth of its spread, so that each is right in its own units.")
+		p.note("Columns of tiny scale were enlarged for the fit, so that each comes out right in its own units.")
 	}
 	p.Pair = p.Frame.EnterPair(p.Raw)
 	if hasTest {

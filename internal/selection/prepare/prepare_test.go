@@ -17,19 +17,11 @@ func atomCount(input sample.Input) int {
 	return floats.Count(func(draws float64) bool { return draws > 1 }, Clean([]sample.Input{input}, true)[0].Draws)
 }
 
-func mapped(m sample.Matrix, f func(float64) float64) sample.Matrix {
-	out := m.Clone()
-	for i, v := range out.Data {
-		out.Data[i] = f(v)
-	}
-	return out
-}
-
 func TestAHeavyRowIsOneDraw(t *testing.T) {
 	for seed := range 10 {
 		rng := Rand(seed)
-		points, shares := Normal(rng, 200, 3), mapped(Normal(rng, 200, 1), func(v float64) float64 { return math.Exp(2 * v) })
-		counts := mapped(shares, math.Ceil).Data
+		points, shares := Normal(rng, 200, 3), Mapped(Normal(rng, 200, 1), func(v float64) float64 { return math.Exp(2 * v) })
+		counts := Mapped(shares, math.Ceil).Data
 		var repeats []int
 		for i, count := range counts {
 			repeats = append(repeats, slices.Repeat([]int{i}, int(count))...)
@@ -38,7 +30,7 @@ func TestAHeavyRowIsOneDraw(t *testing.T) {
 			"lognormal weights":            {Points: points, Weights: shares.Data},
 			"whole weights":                {Points: points, Weights: counts},
 			"repeated records":             {Points: points.Take(repeats)},
-			"a survey with rounded values": {Points: mapped(Affine(points, 10, 0), math.Round), Weights: counts},
+			"a survey with rounded values": {Points: Mapped(Affine(points, 10, 0), math.Round), Weights: counts},
 		} {
 			if atoms := atomCount(input); atoms > 0 {
 				t.Errorf("%s, seed %d: %d rows are taken for atoms", name, seed, atoms)
@@ -58,9 +50,9 @@ func TestValuesThatCoincideAreAtoms(t *testing.T) {
 		sample.Input
 		atoms int
 	}{
-		"dry days":              {sample.Input{Points: mapped(Normal(rng, 500, 1), func(v float64) float64 { return max(v, 0) })}, 1},
-		"an atom in the middle": {sample.Input{Points: mapped(Normal(rng, 500, 1), dead)}, 1},
-		"signs":                 {sample.Input{Points: mapped(Normal(rng, 500, 3), func(v float64) float64 { return math.Copysign(1, v) })}, 8},
+		"dry days":              {sample.Input{Points: Mapped(Normal(rng, 500, 1), func(v float64) float64 { return max(v, 0) })}, 1},
+		"an atom in the middle": {sample.Input{Points: Mapped(Normal(rng, 500, 1), dead)}, 1},
+		"signs":                 {sample.Input{Points: Mapped(Normal(rng, 500, 3), func(v float64) float64 { return math.Copysign(1, v) })}, 8},
 		"a histogram of counts": {sample.Input{Points: bins, Weights: counts}, 50},
 		"a histogram of shares": {sample.Input{Points: bins, Weights: floats.ScaleTo(make([]float64, 50), 1e-3, counts)}, 50},
 	} {
@@ -110,7 +102,7 @@ func TestTestRowsThatWereTrainedOnAreLeftOut(t *testing.T) {
 	}
 	for _, step := range []float64{1, 0.2, 0.05} {
 		rounded := func(v float64) float64 { return math.Round(v / step) }
-		if notes := notesOf(Settings{}, inputs(mapped(x, rounded), mapped(y, rounded), 200)...); notes != "" {
+		if notes := notesOf(Settings{}, inputs(Mapped(x, rounded), Mapped(y, rounded), 200)...); notes != "" {
 			t.Errorf("values rounded to %v coincide by chance, but: %s", step, notes)
 		}
 	}

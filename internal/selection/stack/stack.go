@@ -162,12 +162,17 @@ func (b Blend) Params() family.Params {
 	return params
 }
 
+func (m Member) curved() bool {
+	_, affine := m.Fits[0].(*potential.Quadratic)
+	return !affine
+}
+
+// Affine reports whether every member is.
+func (b Blend) Affine() bool { return !slices.ContainsFunc(b, Member.curved) }
+
 // FollowsRows reports whether a member is flexible enough to follow single training rows: neither affine nor column-wise.
 func (b Blend) FollowsRows() bool {
-	return slices.ContainsFunc(b, func(member Member) bool {
-		_, affine := member.Fits[0].(*potential.Quadratic)
-		return !affine && !columnWise(member.Result)
-	})
+	return slices.ContainsFunc(b, func(m Member) bool { return m.curved() && !columnWise(m.Result) })
 }
 
 // OnFold returns the blend of the members as fitted on a kept fold.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/internal/selection/finish"
 	"brenier.example/brenier/internal/selection/prepare"
@@ -87,9 +89,11 @@ func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw
 	return out, nil
 }
 
+// trace is the weight of the Gaussian map that parts ties. It is too little for the opposite direction to mind.
+const trace = 1e-5
+
 // Images returns the images of source points, before the forward rules.
 func (m *Map) Images(ctx context.Context, points sample.Matrix) (sample.Matrix, error) {
-	const trace = 1e-5 // too little for the inverse to mind
 	f := potential.Fast(m.Potential)
 	if m.PartsTies {
 		f = potential.Sum(potential.Term{Weight: 1 - trace, Potential: f}, potential.Term{Weight: trace, Potential: m.Gaussian})
@@ -117,6 +121,14 @@ func (m *Map) Preimages(ctx context.Context, points sample.Matrix) (preimages sa
 	}
 	if preimages, regularised, err = m.solve(ctx, y); err != nil {
 		return preimages, nil, err
+	}
+	if m.PartsTies {
+		_, affine, err := potential.Evaluate(ctx, m.Gaussian.Conjugate(), y)
+		if err != nil {
+			return preimages, nil, err
+		}
+		floats.Scale(1-trace, preimages.Data)
+		floats.AddScaled(preimages.Data, trace, affine.Data)
 	}
 	return m.Frame.Leave(&m.Frame.Target, &m.Frame.Source, points, preimages), regularised, nil
 }

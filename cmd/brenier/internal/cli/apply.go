@@ -15,9 +15,10 @@ import (
 
 type applyFlags struct {
 	tableFlags
-	output  string
-	options brenier.ApplyOptions
-	time    float64
+	output      string
+	options     brenier.ApplyOptions
+	keepMissing bool
+	time        float64
 }
 
 func applyCommand() *cobra.Command {
@@ -75,6 +76,10 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	model, err := brenier.Load(modelPath)
 	if err != nil {
 		return err
+	}
+	f.emptyRows = table.InnerEmptyRows // the output is read beside the input, so no row may vanish
+	if f.keepMissing {
+		f.emptyRows = table.AllEmptyRows
 	}
 	r, err := f.open(name, model.Dim())
 	if err != nil {

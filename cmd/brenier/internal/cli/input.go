@@ -19,7 +19,8 @@ import (
 type tableFlags struct {
 	columns                    []string
 	delimiter, decimal, header string
-	dropMissing, keepMissing   bool
+	emptyRows                  table.EmptyRows
+	dropMissing                bool
 	missing                    []float64
 }
 
@@ -34,7 +35,7 @@ func (t *tableFlags) register(flags *pflag.FlagSet) {
 }
 
 func (t *tableFlags) open(name string, dim int) (*table.Reader, error) {
-	options := table.Options{Dim: dim, KeepPadding: t.keepMissing}
+	options := table.Options{Dim: dim, EmptyRows: t.emptyRows}
 	var headerOK, decimalOK, delimiterOK bool
 	options.Header, headerOK = map[string]*bool{"": nil, "yes": new(true), "no": new(false)}[t.header]
 	options.Decimal, decimalOK = map[string]rune{"": 0, ".": '.', ",": ','}[t.decimal]
