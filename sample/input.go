@@ -18,6 +18,8 @@ type Input struct {
 	Groups []string
 	// Columns has a name for each column. Where two samples both have names, columns are matched by name.
 	Columns []string
+	// Pixels marks the rows of a picture. Neighbours among them are alike, which needs no warning.
+	Pixels bool
 	// Name stands for the sample in messages.
 	Name string
 }

@@ -23,6 +23,8 @@ type Contents struct {
 	Weights []float64
 	Groups  []string
 	Dropped int
+	// Pixels reports that the table is a picture.
+	Pixels bool
 }
 
 // Load reads the rest of the table. The pixels of an image weigh as much as they are opaque.
@@ -51,6 +53,7 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		if err != nil {
 			return c, err
 		}
+		c.Pixels = b.opacity != nil
 		points := values
 		if len(rows) < b.Values.Rows || len(columns) > d {
 			points = sample.NewMatrix(b.Values.Rows, d)

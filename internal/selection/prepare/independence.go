@@ -13,11 +13,11 @@ import (
 
 // noteSerialDependence warns of a sample without groups whose neighbouring rows are alike. Random folds then put near copies
 // on both sides of the split.
-func (p *Problem) noteSerialDependence(clouds []Cloud) {
+func (p *Problem) noteSerialDependence(inputs []sample.Input, clouds []Cloud) {
 	// Under this correlation the standard errors are too small by less than a third.
 	const harmful, evidence = 0.3, 4
 	for side, c := range clouds {
-		if c.Groups != nil {
+		if c.Groups != nil || inputs[side].Pixels {
 			continue
 		}
 		correlation, rows := serialCorrelation(c.Matrix)

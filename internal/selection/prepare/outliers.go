@@ -83,8 +83,14 @@ func radiiOf(s sample.Set) radii {
 // beyond lists the rows outside the innermost such shell, if there is one, and gives the median distance.
 func (r radii) beyond(s shell) (rows []int, bulk float64) {
 	const fewestRows, handful = 20, 5
-	inner := floats.Max(r.distances) / s.ratio
-	if r.Rows < fewestRows || floats.Count(func(v float64) bool { return v >= inner }, r.distances) > r.Rows/2 {
+	// Most samples have too much mass near their edge for any shell, and need no sorting.
+	inner, outerMass := floats.Max(r.distances)/s.ratio, 0.0
+	for i, distance := range r.distances {
+		if distance >= inner {
+			outerMass += r.Weights[i]
+		}
+	}
+	if r.Rows < fewestRows || outerMass > max(s.share, 1.0/fewestRows)+1e-9 {
 		return nil, 0
 	}
 	order := make([]int, r.Rows)

@@ -68,7 +68,7 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 			return nil, err
 		}
 	} else {
-		p.noteSerialDependence(clouds)
+		p.noteSerialDependence(inputs, clouds)
 	}
 
 	p.Raw = numbered(clouds[0], clouds[1])

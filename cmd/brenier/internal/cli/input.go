@@ -150,7 +150,7 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 	if c.Dropped > 0 {
 		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, count(c.Dropped, "row")))
 	}
-	loaded := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: c.Groups, Name: r.Name}
+	loaded := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: c.Groups, Pixels: c.Pixels, Name: r.Name}
 	if model == nil {
 		loaded.Columns = r.Names(features)
 	}
