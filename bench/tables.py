@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anndata
@@ -19,6 +19,8 @@ import pandas as pd
 from harness import Array, fit, save
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
+
+SEED = 7
 
 
 @dataclass
@@ -32,9 +34,11 @@ class Task:
 
 
 def climate(folder: Path) -> Iterator[Task]:
-    tables = [pd.read_csv(folder / f"{model}_{period}.csv").to_numpy() for period in ("calibration", "validation") for model in ("gcm", "rcm")]
+    tables = [
+        pd.read_csv(folder / f"{model}_{period}.csv").to_numpy() for period in ("calibration", "validation") for model in ("gcm", "rcm")
+    ]
     yield Task("climate", *tables)
-    yield Task("climate, standardized", *tables, flags=("--standardize",))
+    yield replace(Task("climate, standardized", *tables), flags=("--standardize",))
 
 
 def stations(folder: Path) -> Iterator[Task]:
@@ -63,9 +67,6 @@ def kang_labelled(folder: Path) -> Iterator[Task]:
     source, target = (rng.permutation(genes[(cells.obs.condition == "stim").to_numpy() == stimulated]) for stimulated in (False, True))
     n, m = 2 * len(source) // 3, 2 * len(target) // 3
     yield Task("genes", source[:n], target[:m], source[n:], target[m:])
-
-
-SEED = 1
 
 
 def by_command(task: Task, *arguments: str) -> Array:

@@ -114,7 +114,8 @@ func Mix(terms ...Term) Potential {
 		}
 	}
 	if len(separable) > 1 {
-		terms = append(others, Term{1, mergeColumnWise(separable)})
+		others = append(others, Term{1, mergeColumnWise(separable)})
+		terms = others
 	}
 	if len(terms) == 1 && terms[0].Weight == 1 {
 		return terms[0].Potential

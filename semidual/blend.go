@@ -68,7 +68,7 @@ func (c *Criterion) scoreBestBlend(ctx context.Context, f potential.Potential, s
 		}
 	}
 	best.Preimages = top.Preimages // the next candidate starts from the top share too
-	return best.Score, nil
+	return best.Score, nil         //nolint:nilerr // a failure at a lower share only ends the search
 }
 
 // nextShare takes Newton's step down from high until the least J is bracketed, and then goes to the bracket's geometric middle.

@@ -30,7 +30,8 @@ func (s separable) Eval(x sample.Matrix, value []float64, gradient sample.Matrix
 }
 
 // midpoints stands in for the uniform distribution on [lo, lo+1].
-func midpoints(n int, lo float64) sample.Matrix {
+func midpoints(lo float64) sample.Matrix {
+	const n = 2000
 	x := sample.NewMatrix(n, 1)
 	for i := range x.Data {
 		x.Data[i] = lo + (float64(i)+0.5)/float64(n)
@@ -51,8 +52,8 @@ func TestTheRatioOfCurvaturesIsSharp(t *testing.T) {
 		alpha := gamma / 2 * (math.Sqrt(1+4*(m-gamma)/(3*gamma)) - 1)
 		h := Scaling(1, gamma)
 		h.To[0] = alpha
-		jg, eg := measure(t, Scaling(1, m), gamma, midpoints(n, 0), sample.NewMatrix(n, 1))
-		jh, eh := measure(t, h, gamma, midpoints(n, 0), sample.NewMatrix(n, 1))
+		jg, eg := measure(t, Scaling(1, m), gamma, midpoints(0), sample.NewMatrix(n, 1))
+		jh, eh := measure(t, h, gamma, midpoints(0), sample.NewMatrix(n, 1))
 		Close(t, "J(g), J(h), e(g), e(h)", []float64{jg.J, jh.J, eg, eh}, []float64{m / 6, m / 6, m * m / 3, m * gamma / 3}, 1e-6)
 	})
 }
@@ -65,7 +66,7 @@ func TestSmoothnessIsNeeded(t *testing.T) {
 				return math.Abs(t) + t*t/2, math.Copysign(1, t) + t
 			}}
 		}
-		x := midpoints(2000, -0.5)
+		x := midpoints(-0.5)
 		_, y := Eval(kinked(0), x)
 		for _, lambda := range []float64{0, 0.1, 0.5} {
 			score, e := measure(t, kinked(lambda), 1, x, y)
@@ -126,7 +127,7 @@ func TestAMapThatNeedsNoRegulariserIsNotChargedForOne(t *testing.T) {
 			return t*t/2 + sharpness*(math.Cosh(t)-t*t/2), t + sharpness*(math.Sinh(t)-t)
 		}}
 	}
-	x := Affine(midpoints(2000, -0.5), 4, 0)
+	x := Affine(midpoints(-0.5), 4, 0)
 	_, y := Eval(bent(0.5), x)
 	c := Criterion{Pair: sample.Pair{Source: sample.Uniform(x), Target: sample.Uniform(y)}, Gaussian: Scaling(1, 1)}
 	exact, _ := measure(t, bent(0.5), 1, x, y)

@@ -171,7 +171,14 @@ class TransportMap(Settings):
         return self._as_configured(moved, self.get_feature_names_out)
 
     def transform(
-        self, X: Any, *, time: float = 1.0, sample: bool = False, seed: int | None = None, keep_missing: bool = False, obsm: str | None = None
+        self,
+        X: Any,
+        *,
+        time: float = 1.0,
+        sample: bool = False,
+        seed: int | None = None,
+        keep_missing: bool = False,
+        obsm: str | None = None,
     ) -> Any:
         """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such.
 
@@ -181,7 +188,14 @@ class TransportMap(Settings):
         return self._move(X, time, obsm, inverse=False, sample=sample, seed=seed, keep_missing=keep_missing)
 
     def inverse_transform(
-        self, Y: Any, *, time: float = 1.0, sample: bool = False, seed: int | None = None, keep_missing: bool = False, obsm: str | None = None
+        self,
+        Y: Any,
+        *,
+        time: float = 1.0,
+        sample: bool = False,
+        seed: int | None = None,
+        keep_missing: bool = False,
+        obsm: str | None = None,
     ) -> Any:
         """Transports target points back to the source. The options are those of `transform`."""
         return self._move(Y, time, obsm, inverse=True, sample=sample, seed=seed, keep_missing=keep_missing)

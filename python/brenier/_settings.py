@@ -100,7 +100,9 @@ class Settings:
         walls = []
         try:
             for column, (low, high) in self.bounds.items():
-                ends = [None if end is None or float(end) == open_end else float(end) for end, open_end in ((low, -math.inf), (high, math.inf))]
+                ends = [
+                    None if end is None or float(end) == open_end else float(end) for end, open_end in ((low, -math.inf), (high, math.inf))
+                ]
                 if not all(end is None or math.isfinite(end) for end in ends):
                     raise ValueError
                 walls.append({"column": column if isinstance(column, str) else str(column + 1), "low": ends[0], "high": ends[1]})

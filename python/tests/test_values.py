@@ -20,7 +20,10 @@ def test_outputs_keep_walls_and_atoms():
     moved = model.transform(days(2, -1))
     assert moved.min().tolist() == [0, 10]
     assert (moved.rain == 0).mean() == pytest.approx((target.rain == 0).mean(), abs=0.04)
-    assert model.leaderboard_.to_dict()["walls"] == [{"column": "rain", "low": 0, "high": None}, {"column": "heat", "low": 10, "high": None}]
+    assert model.leaderboard_.to_dict()["walls"] == [
+        {"column": "rain", "low": 0, "high": None},
+        {"column": "heat", "low": 10, "high": None},
+    ]
 
 
 def test_a_draw_parts_ties_and_follows_its_seed():

@@ -62,13 +62,13 @@ func TestValuesThatCoincideAreAtoms(t *testing.T) {
 	}
 }
 
-func notesOf(s Settings, inputs ...sample.Input) string {
-	return strings.Join(Must(Run(Must(Check(inputs, 0, nil)), s)).Notes, "\n")
+func notesOf(inputs ...sample.Input) string {
+	return strings.Join(Must(Run(Must(Check(inputs, 0, nil)), Settings{})).Notes, "\n")
 }
 
 func TestASeriesWithoutGroupsIsNoted(t *testing.T) {
 	x, y := Normal(Rand(1), 500, 3), sample.Input{Points: Normal(Rand(2), 500, 3)}
-	if notes := notesOf(Settings{}, sample.Input{Points: x}, y); notes != "" {
+	if notes := notesOf(sample.Input{Points: x}, y); notes != "" {
 		t.Errorf("independent rows: %s", notes)
 	}
 	groups := make([]string, x.Rows)
@@ -76,10 +76,10 @@ func TestASeriesWithoutGroupsIsNoted(t *testing.T) {
 		floats.AddScaled(x.Row(i), 0.8, x.Row(i-1))
 		groups[i] = string(rune('a' + i/50))
 	}
-	if notes := notesOf(Settings{}, sample.Input{Points: x}, y); !strings.Contains(notes, "--group") {
+	if notes := notesOf(sample.Input{Points: x}, y); !strings.Contains(notes, "--group") {
 		t.Errorf("a series: %q", notes)
 	}
-	if notes := notesOf(Settings{}, sample.Input{Points: x, Groups: groups}, y); notes != "" {
+	if notes := notesOf(sample.Input{Points: x, Groups: groups}, y); notes != "" {
 		t.Errorf("a series with groups: %s", notes)
 	}
 }
@@ -94,7 +94,7 @@ func TestTestRowsThatWereTrainedOnAreLeftOut(t *testing.T) {
 	if p := Must(Run(inputs(x, y, 170), Settings{})); p.Test.Source.Rows != 70 || !strings.Contains(p.Notes[0], "30 of the 100") {
 		t.Errorf("%d test rows remain: %v", p.Test.Source.Rows, p.Notes)
 	}
-	if notes := notesOf(Settings{}, inputs(x, y, 0)...); !strings.Contains(notes, "not held out") {
+	if notes := notesOf(inputs(x, y, 0)...); !strings.Contains(notes, "not held out") {
 		t.Errorf("every row repeated: %q", notes)
 	}
 	if _, err := Run(inputs(x, y, 0), Settings{Adapt: true}); err == nil {
@@ -102,7 +102,7 @@ func TestTestRowsThatWereTrainedOnAreLeftOut(t *testing.T) {
 	}
 	for _, step := range []float64{1, 0.2, 0.05} {
 		rounded := func(v float64) float64 { return math.Round(v / step) }
-		if notes := notesOf(Settings{}, inputs(Mapped(x, rounded), Mapped(y, rounded), 200)...); notes != "" {
+		if notes := notesOf(inputs(Mapped(x, rounded), Mapped(y, rounded), 200)...); notes != "" {
 			t.Errorf("values rounded to %v coincide by chance, but: %s", step, notes)
 		}
 	}

@@ -76,7 +76,8 @@ func Run(ctx context.Context, folds *split.Folds, candidates []Candidate, s Sett
 			break
 		}
 		survivors, behind := current.sift()
-		running, dropped = append(survivors, waiting...), append(dropped, behind...)
+		running = slices.Concat(survivors, waiting)
+		dropped = append(dropped, behind...)
 	}
 	return last, nil
 }
