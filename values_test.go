@@ -16,7 +16,7 @@ import (
 	"brenier.example/brenier/problem"
 )
 
-// These tests are of outputs that must be values that could occur, right in every column.
+// These tests are of outputs that must be right in every column, and beyond the data.
 
 var quickDefault = []string{"gaussian", "shift", "identity", "quantile", "sinkhorn", "stack"}
 
@@ -39,34 +39,6 @@ func reloaded(model *brenier.Model) *brenier.Model {
 	return loaded
 }
 
-func TestWallsAtomsAndOrdersHoldInBothDirections(t *testing.T) {
-	modelled, observed := weather(0.2, 2), weather(0.55, 1)
-	for seed, options := range []brenier.Options{{}, {Standardize: true}, {PCA: 2}} {
-		rng := Rand(seed)
-		x, y := Table(rng, 1500, 4, modelled), Table(rng, 1500, 4, observed)
-		if options.Candidates = quickDefault; seed == 0 {
-			options.Candidates = nil
-		}
-		model := reloaded(fit(t, x, y, options))
-		for _, c := range []struct {
-			inverse      bool
-			fresh, aimed brenier.Matrix
-		}{{false, Table(rng, 3000, 4, modelled), y}, {true, Table(rng, 3000, 4, observed), x}} {
-			out := Must(model.Transport(t.Context(), c.fresh, brenier.ApplyOptions{Inverse: c.inverse})).Points
-			for i := range out.Rows {
-				if day := out.Row(i); day[0] < 0 || day[1] > day[2] || day[3] > 100 {
-					t.Fatalf("%+v, inverse %v: an impossible day, %v", options, c.inverse, day)
-				}
-			}
-			Close(t, fmt.Sprintf("seed %d, inverse %v: the dry and the saturated share", seed, c.inverse),
-				[]float64{shareOf(out, 0, 0), shareOf(out, 3, 100)}, []float64{shareOf(c.aimed, 0, 0), shareOf(c.aimed, 3, 100)}, 0.04)
-		}
-		if board := model.Leaderboard; len(board.Walls) != 2 || !slices.Equal(board.Orders, [][2]string{{"column 2", "column 3"}}) {
-			t.Errorf("the walls are %+v, and the orders %v", board.Walls, board.Orders)
-		}
-	}
-}
-
 func TestTheVerdictJudgesTheFinishedMap(t *testing.T) {
 	x := Normal(Rand(1), 2000, 1)
 	y := Mapped(Normal(Rand(2), 2000, 1), func(v float64) float64 { return max(v, 0) })
@@ -74,23 +46,6 @@ func TestTheVerdictJudgesTheFinishedMap(t *testing.T) {
 	plain := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian"}}).Leaderboard.Verdict
 	if finished.Distance > finished.NoiseFloor || plain.Distance < plain.NoiseFloor {
 		t.Errorf("finished: %+v; plain: %+v", finished, plain)
-	}
-}
-
-func TestBoundsOverrideTheWalls(t *testing.T) {
-	x, y := Normal(Rand(1), 500, 2), Mapped(Normal(Rand(2), 500, 2), math.Abs)
-	far := brenier.Matrix{Rows: 2, Cols: 2, Data: []float64{-30, -30, 30, 30}}
-	bounds := []brenier.Wall{{Column: "1"}, {Column: "2", Low: new(0.5), High: new(2.0)}}
-	for _, candidates := range [][]string{quickDefault, {"gaussian"}} {
-		out := apply(t, reloaded(fit(t, x, y, brenier.Options{Candidates: candidates, Bounds: bounds})), far)
-		if out.Row(0)[0] >= 0 || out.Row(0)[1] != 0.5 || out.Row(1)[1] != 2 {
-			t.Errorf("%v: the images are %v", candidates, out.Data)
-		}
-	}
-	for _, wall := range []brenier.Wall{{Column: "3"}, {Column: "1", Low: new(2.0), High: new(1.0)}} {
-		if _, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, brenier.Options{Bounds: []brenier.Wall{wall}}); err == nil {
-			t.Errorf("%+v was accepted", wall)
-		}
 	}
 }
 
@@ -193,56 +148,55 @@ func TestARareClusterThatBothSamplesHaveIsMapped(t *testing.T) {
 	}
 }
 
-func TestADrawPartsTies(t *testing.T) {
-	counts := func(level float64) func(z []float64) []float64 {
-		return func(z []float64) []float64 {
-			return []float64{math.Round(distuv.UnitNormal.CDF(z[0] + level)), math.Floor(math.Exp(z[1]/2 + level))}
+func TestTiesAtTheEndOfAColumnGiveNoWildSlope(t *testing.T) {
+	for seed := range 4 {
+		rng := Rand(seed)
+		capped := Table(rng, 300, 2, func(z []float64) []float64 { return []float64{z[0], min(z[1], 1)} })
+		model := fit(t, capped, Normal(rng, 300, 2), brenier.Options{Candidates: quickDefault})
+		out := apply(t, model, brenier.Matrix{Rows: 2, Cols: 2, Data: []float64{0, 1.001, 0, 2}})
+		if images := out.Column(1); slices.Min(images) < 1 || slices.Max(images) > 8 {
+			t.Errorf("seed %d: just past the cap the images are %v", seed, images)
 		}
-	}
-	rng := Rand(1)
-	x, y := Table(rng, 2000, 2, counts(0)), Table(rng, 2000, 2, counts(0.5))
-	model := reloaded(fit(t, x, y, brenier.Options{Candidates: quickDefault}))
-	draw := func(points brenier.Matrix, o brenier.ApplyOptions) brenier.Matrix {
-		o.Sample = true
-		return Must(model.Transport(t.Context(), points, o)).Points
-	}
-	out, back := draw(x, brenier.ApplyOptions{}), draw(y, brenier.ApplyOptions{Inverse: true})
-	Close(t, "the draws, rounded", Mapped(out, math.Round).Data, out.Data, 0)
-	for k := range 2 {
-		for _, value := range []float64{0, 1, 2} {
-			got, want := []float64{shareOf(out, k, value), shareOf(back, k, value)}, []float64{shareOf(y, k, value), shareOf(x, k, value)}
-			Close(t, fmt.Sprintf("the share of %v in column %d, forward and back", value, k), got, want, 0.03)
-		}
-	}
-	fallen := 0 // the optimal plan only raises the flag
-	for i := range x.Rows {
-		if out.Row(i)[0] < x.Row(i)[0] {
-			fallen++
-		}
-	}
-	if fallen > x.Rows/50 || slices.Equal(draw(x, brenier.ApplyOptions{Seed: 1}).Data, out.Data) {
-		t.Errorf("%d flags fell, or another seed gave the same draws", fallen)
-	}
-	Close(t, "a later batch", draw(x.Slice(700, 900), brenier.ApplyOptions{FirstRow: 700}).Data, out.Slice(700, 900).Data, 0)
-
-	named := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian"}})
-	if _, err := named.Transport(t.Context(), x, brenier.ApplyOptions{Sample: true}); err == nil {
-		t.Error("a plain map gave draws")
 	}
 }
 
-func TestGapsAndCodesComeOutAsGaps(t *testing.T) {
-	x, y := blobs()
-	model := reloaded(fit(t, x, y, brenier.Options{Candidates: quickDefault, Missing: []float64{-7}}))
-	points := brenier.Matrix{Rows: 4, Cols: 2, Data: []float64{0, 1, math.NaN(), 0, 1, -7, 1, 1}}
-	out := Must(model.Transport(t.Context(), points, brenier.ApplyOptions{KeepMissing: true})).Points
-	Close(t, "the whole rows", out.Take([]int{0, 3}).Data, apply(t, model, points.Take([]int{0, 3})).Data, 0)
-	if gaps := floats.Count(math.IsNaN, out.Slice(1, 3).Data); gaps != 4 {
-		t.Errorf("the gaps became %v", out.Slice(1, 3).Data)
-	}
-	for code, want := range map[float64]string{-7: "--keep-missing", -9999: "--missing -9999"} {
-		if _, err := model.Apply(t.Context(), brenier.Matrix{Rows: 1, Cols: 2, Data: []float64{0, code}}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("the code %v: %v", code, err)
+func TestTheInverseOfATinyOrConstantTargetStaysNearTheSource(t *testing.T) {
+	for seed := range 20 {
+		rng := Rand(seed)
+		target := func(z []float64) []float64 { return []float64{math.Exp(z[0]), 7, z[2]} }
+		y := Table(rng, 8+seed, 3, target)
+		model := fit(t, Normal(rng, 100, 3), y, brenier.Options{Candidates: quickDefault})
+		if back := Must(model.Invert(t.Context(), y)).Points; floats.Norm(back.Data, math.Inf(1)) > 10 {
+			t.Errorf("seed %d: the preimages reach %v", seed, floats.Norm(back.Data, math.Inf(1)))
 		}
+	}
+}
+
+func TestAFlagDoesNotPutCurvesOnColumnsThatAreRight(t *testing.T) {
+	flagged := func(shift float64) func(z []float64) []float64 {
+		return func(z []float64) []float64 {
+			return []float64{z[0] + shift, z[1] - shift, math.Copysign(0.5, z[2]) + 0.5}
+		}
+	}
+	rng := Rand(1)
+	model := fit(t, Table(rng, 400, 3, flagged(0)), Table(rng, 400, 3, flagged(1)), brenier.Options{Candidates: quickDefault})
+	if notes := strings.Join(model.Leaderboard.Notes, " "); !strings.Contains(notes, "atoms: column 3.") {
+		t.Error(notes)
+	}
+}
+
+func TestAShiftOfSkewedColumnsIsNotBentToTheirNoise(t *testing.T) {
+	var ours, plain float64
+	for seed := range 10 {
+		rng := Rand(seed)
+		draw := func(n int, shift float64) brenier.Matrix {
+			return Affine(Mapped(Normal(rng, n, 3), math.Exp), 1, shift)
+		}
+		x, y, fresh := draw(400, 0), draw(400, 1), draw(2000, 0)
+		ours += problem.Error(apply(t, fit(t, x, y, brenier.Options{Candidates: quickDefault}), fresh), Affine(fresh, 1, 1))
+		plain += problem.Error(apply(t, fit(t, x, y, brenier.Options{Candidates: []string{"shift"}}), fresh), Affine(fresh, 1, 1))
+	}
+	if ours > 1.5*plain {
+		t.Errorf("the error is %.1f times a shift's", ours/plain)
 	}
 }

@@ -20,6 +20,7 @@ type finisher struct {
 	forward, backward finish.Survey
 	recorrelate       bool
 	misses            finish.Misses
+	doubt             float64
 	optimism          finish.Optimism
 }
 
@@ -61,7 +62,8 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 	if err != nil {
 		return nil, err
 	}
-	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()})
+	trial := finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()}
+	f.misses, f.doubt = f.forward.Misses(heldOut.Source, heldOut.Target, trial), f.forward.Doubt(trial)
 	if len(folds.Kept) > 1 && f.misses.Any() && blend.FollowsRows() {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
@@ -106,25 +108,35 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 			return nil, err
 		}
 		f.optimism.Remove(images)
-		m.Forward = f.forward.Calibrate(raw.Source, images, raw.Target, f.misses)
+		m.Forward = f.forward.Calibrate(raw.Source, images, raw.Target, f.misses, f.doubt)
 	}
 	return m, nil
 }
 
-// finishBackward fits the inverse's curves. The forward curves already serve it, so it needs its own only for atoms and ties.
+// finishBackward fits the inverse's curves. The forward curves already serve it, so it needs its own only for atoms, ties and walls.
 func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
-	coarse := f.backward.Atoms()
-	if !coarse.Any() && !slices.Contains(f.backward.Tied, true) {
+	const rowsToLook = 400
+	misses := f.backward.Atoms()
+	certain := misses.Any() || slices.Contains(f.backward.Tied, true)
+	if !certain && !f.backward.Walled() {
 		return nil
 	}
 	raw := f.problem.InUsersUnits(f.forFinishing(f.problem.Pair))
-	targets := raw.Target.Thin(mostInvertedRows, policy.Finishing.Rand(f.Split.Seed, 2))
-	preimages, _, err := m.Preimages(ctx, targets.Matrix)
-	if err != nil {
-		return err
-	}
-	if sample.FirstBeyond(preimages.Data, math.MaxFloat64) < 0 {
-		m.Backward = f.backward.Calibrate(targets, preimages, raw.Source, coarse)
+	for _, rows := range []int{rowsToLook, mostInvertedRows} {
+		if certain && rows == rowsToLook {
+			continue
+		}
+		targets := raw.Target.Thin(rows, policy.Finishing.Rand(f.Split.Seed, 2))
+		preimages, _, err := m.Preimages(ctx, targets.Matrix)
+		if err != nil || sample.FirstBeyond(preimages.Data, math.MaxFloat64) >= 0 {
+			return err
+		}
+		misses = f.backward.Crossings(misses, targets.At(preimages))
+		if rows == mostInvertedRows {
+			m.Backward = f.backward.Calibrate(targets, preimages, raw.Source, misses, f.backward.Doubt(finish.Trial{Affine: true}))
+		} else if !misses.Any() {
+			break
+		}
 	}
 	return nil
 }

@@ -93,6 +93,21 @@ func describeFinishing(m *transport.Map, columns []string, board *leaderboard.Le
 	}
 	note("Outputs stay within these walls, which --bounds overrides: %s.", limits)
 	note("Outputs keep these orders, as every row of both samples does: %s.", orders)
+	var links, equations []string
+	for _, link := range m.Forward.Links {
+		links = append(links, name(link.Leader)+" with "+name(link.Follower))
+	}
+	for _, equation := range m.Forward.Equations {
+		var names []string
+		for k, coefficient := range equation[:m.Dim()] {
+			if coefficient != 0 {
+				names = append(names, name(k))
+			}
+		}
+		equations = append(equations, "("+strings.Join(names, ", ")+")")
+	}
+	note("These columns are at their low walls together, as in every row of the target: %s.", links)
+	note("Outputs keep the linear equation that ties these columns in every row of the target: %s.", equations)
 	note("A last curve takes these columns to the target's quantiles and atoms: %s.", curved)
 	if m.Recorrelation != nil {
 		board.Notes = append(board.Notes, "A last linear map gives the columns of small scale the target's correlations.")

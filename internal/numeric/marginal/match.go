@@ -9,15 +9,16 @@ import (
 
 // Ranks are measured as normal scores, so that the tails get as many knots as the middle.
 const (
-	// binWidth is the span of the bins that matched values are averaged in.
-	binWidth = 0.03
+	// leastBinWidth is the span of the bins that matched values are averaged in, unless the rows are too few to fill them.
+	leastBinWidth = 0.03
 	// A tail's slope is measured between the ranks up to tailEnd, and those from there to tailStart.
 	tailEnd, tailStart = 0.02, 0.12
 )
 
 // Matching is the increasing coupling of two distributions, from which curves of any smoothness can be drawn.
 type Matching struct {
-	runs []run
+	runs     []run
+	binWidth float64
 	// The slopes of the two tails, and the distance over which each was measured.
 	slopes, spans [2]float64
 }
@@ -33,10 +34,11 @@ type point struct{ x, y float64 }
 
 // Match couples two distributions. The given atoms of the second stay exact in every curve, which jumps on and off them.
 func Match(from, to Distribution, atoms []int) Matching {
-	var m Matching
+	size := max(from.Size, to.Size)
+	m := Matching{binWidth: max(leastBinWidth, 1/size)}
 	images, landsOn := barycentres(from, to, atoms)
 	matched := Distribution{Values: images, Below: from.Below}
-	edges := binEdges(max(from.Size, to.Size))
+	edges := binEdges(size, m.binWidth)
 	for first := 0; first < len(images); {
 		last := first
 		for last+1 < len(images) && landsOn[last+1] == landsOn[first] {
@@ -59,20 +61,25 @@ func Match(from, to Distribution, atoms []int) Matching {
 	return m
 }
 
-// tailSlope compares the means of two neighbouring ranges of ranks, the outer one first. The most extreme values alone are
-// too noisy to go by. If the whole tail is one value, it compares that with all the others.
+// tailSlope compares the means of two neighbouring ranges of ranks, the outer one first; the most extreme values alone are too
+// noisy to go by. Ties can make that slope nearly zero or infinite, so it is kept near the slope from the outer range to all the rest.
 func tailSlope(from, matched Distribution, ranks [3]float64) (slope, span float64) {
-	for _, inner := range []float64{ranks[2], 1 - ranks[0]} {
-		step := func(d Distribution) float64 {
-			outside, _ := d.Moments(min(ranks[0], ranks[1]), max(ranks[0], ranks[1]))
-			inside, _ := d.Moments(min(ranks[1], inner), max(ranks[1], inner))
-			return math.Abs(outside - inside)
-		}
-		if span = step(from); apart(from.Quantile(ranks[0]), from.Quantile(ranks[0])+span) {
-			return step(matched) / span, span
-		}
+	const steepest, flattest, tied = 8, 0.05, 1e-3
+	step := func(d Distribution, inner float64) float64 {
+		outside, _ := d.Moments(min(ranks[0], ranks[1]), max(ranks[0], ranks[1]))
+		inside, _ := d.Moments(min(ranks[1], inner), max(ranks[1], inner))
+		return math.Abs(outside - inside)
 	}
-	return 1, max(1, math.Abs(from.Min())) // a single value says nothing of a slope
+	span = step(from, 1-ranks[0])
+	if end := from.Quantile(ranks[0]); !apart(end, end+span) {
+		return 1, max(1, math.Abs(end)) // a single value says nothing of a slope
+	}
+	overall := step(matched, 1-ranks[0]) / span
+	local := step(from, ranks[2])
+	if local < tied*span {
+		return overall, span
+	}
+	return min(max(step(matched, ranks[2])/local, flattest*overall), steepest*overall), span
 }
 
 // barycentres returns the mean of what each value of from is coupled with, unless its middle rank lands on an atom.
@@ -106,8 +113,7 @@ func barycentres(from, to Distribution, atoms []int) (images []float64, landsOn 
 }
 
 // binEdges returns ranks from 0 to 1, evenly spaced as normal scores out to the most extreme of n values.
-func binEdges(n float64) []float64 {
-	width := max(binWidth, 1/n)
+func binEdges(n, width float64) []float64 {
 	steps := int(-distuv.UnitNormal.Quantile(0.5/max(n, 2)) / width)
 	edges := []float64{0}
 	for step := -steps; step <= steps; step++ {
@@ -130,7 +136,7 @@ func (m Matching) Curve(smoothing float64) Curve {
 		} else if r.atom {
 			c.add(r.first.x, r.first.y)
 		}
-		for _, p := range smooth(r.bins, smoothing/binWidth) {
+		for _, p := range smooth(r.bins, smoothing/m.binWidth) {
 			c.add(p.x, p.y)
 		}
 		if k+1 < len(m.runs) {

@@ -26,7 +26,14 @@ func NewSurveys(raw sample.Pair) (forward, backward Survey) {
 		source, target := marginal.Of(raw.Source, k), marginal.Of(raw.Target, k)
 		forward.Columns[k], forward.Tied[k] = columnOf(source, target), tiesOf(source) != nil
 		backward.Columns[k], backward.Tied[k] = columnOf(target, source), tiesOf(target) != nil
+		if len(target.Values) == 1 { // nothing says where a point came from
+			middle := source.Quantile(0.5)
+			backward.Columns[k].Curve = marginal.Curve{X: []float64{0, 1, 2}, Y: []float64{middle, middle, middle}}
+			backward.Columns[k].Coarse, backward.Tied[k] = false, false
+		}
 	})
+	forward.Links, backward.Links = linksOf(raw.Target, forward.Columns), linksOf(raw.Source, backward.Columns)
+	forward.Equations, backward.Equations = equationsOf(raw.Target), equationsOf(raw.Source)
 	forward.spreadWalls()
 	backward.spreadWalls()
 	return forward, backward
@@ -62,21 +69,27 @@ func tiesOf(d marginal.Distribution) []int {
 }
 
 // Calibrate returns the survey's rules with curves for the columns that miss, and for draws. images are those of inputs under the map.
-func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample.Set, misses Misses) *Rules {
-	r := &Rules{Columns: slices.Clone(s.Columns), Orders: s.Orders}
+// doubt, if positive, is the number of standard errors under which a part of a curve is left out.
+func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample.Set, misses Misses, doubt float64) *Rules {
+	r := s.Rules
+	r.Columns = slices.Clone(r.Columns)
 	parallel.For(len(r.Columns), func(k int) {
 		if misses[k] == 0 && !s.Tied[k] {
 			return
 		}
 		c, to := &r.Columns[k], marginal.Of(wanted, k)
 		if misses[k] > 0 {
-			c.Curve = curveBetween(marginal.Of(inputs.At(images), k), to, misses[k])
+			from := marginal.Of(inputs.At(images), k)
+			c.Curve = curveBetween(from, to, misses[k])
+			if doubt > 0 && !c.Coarse {
+				c.keepEvident(from, to, doubt)
+			}
 		}
 		if s.Tied[k] {
 			c.partTies(inputs, images.Column(k), k, to)
 		}
 	})
-	return r
+	return &r
 }
 
 // curveBetween smooths more where the miss is slight, since there a curve's own noise is most of what it can change.
@@ -84,6 +97,42 @@ func curveBetween(from, to marginal.Distribution, miss float64) marginal.Curve {
 	const lightest, heaviest = 0.3, 1.5 // over the fifth root of the number of rows
 	smoothing := max(lightest, heaviest/math.Sqrt(max(miss, 1))) * math.Pow(min(from.Size, to.Size), -0.2)
 	return marginal.Match(from, to, to.Atoms()).Curve(smoothing)
+}
+
+// keepEvident pulls the curve back to no change wherever its change is within the noise of the two quantiles. A slight miss at a
+// sharp edge is easy to see, and is no reason to follow the noise of a long tail. The far tails have too few rows to judge
+// by themselves, and are trusted as much as the ranks that lead to them.
+func (c *Column) keepEvident(from, to marginal.Distribution, doubt float64) {
+	const tail, fewestBeyond = 0.15, 3 // the second in standard errors of a rank
+	x, y := c.Curve.X, c.Curve.Y
+	ranks, trust := make([]float64, len(x)), make([]float64, len(x))
+	for knot := range x {
+		under, _ := slices.BinarySearch(from.Values, x[knot])
+		ranks[knot] = min(max(from.Below[under], 1/from.Size), 1-1/from.Size)
+		step := math.Sqrt(ranks[knot] * (1 - ranks[knot]) * (1/from.Size + 1/to.Size))
+		noise := 0.0
+		for _, d := range []marginal.Distribution{from, to} { // the greater of two rough estimates is seldom much too small
+			noise = max(noise, (d.Quantile(ranks[knot]+2*step)-d.Quantile(ranks[knot]-2*step))/4)
+		}
+		change, fitted := math.Abs(y[knot]-x[knot]), knot > 0 && knot < len(x)-1
+		if fitted && (x[knot] < c.Low || x[knot] > c.High) {
+			trust[knot] = 1
+		} else if fitted && change > doubt*noise && min(ranks[knot], 1-ranks[knot]) > fewestBeyond*step {
+			trust[knot] = 1 - math.Pow(doubt*noise/change, 4)
+		}
+	}
+	for knot := 1; knot < len(x); knot++ {
+		if ranks[knot] > 1-tail || knot == len(x)-1 {
+			trust[knot] = max(trust[knot], trust[knot-1])
+		}
+		if mirror := len(x) - 1 - knot; ranks[mirror] < tail || mirror == 0 {
+			trust[mirror] = max(trust[mirror], trust[mirror+1])
+		}
+	}
+	for knot := range y {
+		y[knot] = x[knot] + trust[knot]*(y[knot]-x[knot])
+	}
+	slices.Sort(y)
 }
 
 // partTies sets the noise that parts each tie of column k, and the curve that follows it.

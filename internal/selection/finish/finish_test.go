@@ -79,7 +79,7 @@ func TestAColumnThatIsRightGetsNoCurve(t *testing.T) {
 
 func TestPositiveOutputsStayPositiveAndCanBeUndone(t *testing.T) {
 	s, pair := surveyOf(1, 1, func(z []float64) []float64 { return []float64{math.Exp(z[0])} })
-	rules := s.Calibrate(pair.Source, Mapped(pair.Source.Matrix, math.Log), pair.Target, Misses{gross})
+	rules := s.Calibrate(pair.Source, Mapped(pair.Source.Matrix, math.Log), pair.Target, Misses{gross}, 0)
 	images := sample.Matrix{Rows: 5, Cols: 1, Data: []float64{-6, -3.5, 0, 3, 9}}
 	finished := images.Clone()
 	rules.Apply(images, finished, nil)
@@ -93,7 +93,7 @@ func TestRulesSurviveTheirRecord(t *testing.T) {
 	s, pair := surveyOf(1, 3, func(z []float64) []float64 {
 		return []float64{math.Round(z[0]), math.Round(z[0]) + math.Abs(z[1]), z[2]}
 	})
-	rules := s.Calibrate(pair.Source, pair.Source.Matrix, pair.Target, s.Atoms())
+	rules := s.Calibrate(pair.Source, pair.Source.Matrix, pair.Target, s.Atoms(), 0)
 	if restored := Must(Restore(rules.Record(), 3)); rules.Orders == nil || rules.Columns[0].Ties.X == nil || !reflect.DeepEqual(restored, rules) {
 		t.Errorf("%+v became %+v", rules, restored)
 	}

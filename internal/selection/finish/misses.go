@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/sample"
@@ -56,26 +54,64 @@ func (s Survey) level(t Trial) float64 {
 	return usual
 }
 
+// Doubt returns what [Survey.Calibrate] needs. Only an affine map leaves the samples' noise whole, so that a change can be tested
+// against it. With one column a curve is the optimal map itself, and is kept whole.
+func (s Survey) Doubt(t Trial) float64 {
+	const evidence = 2.7
+	if !t.Affine || len(s.Columns) == 1 {
+		return 0
+	}
+	return evidence
+}
+
+// Crossings adds to some misses the columns in which more outputs are beyond a wall than clipping should mend.
+func (s Survey) Crossings(misses Misses, outputs sample.Set) Misses {
+	misses = slices.Clone(misses)
+	for k, c := range s.Columns {
+		if c.crossedBy(marginal.Of(outputs, k)) {
+			misses[k] = gross
+		}
+	}
+	return misses
+}
+
+func (c *Column) crossedBy(d marginal.Distribution) bool {
+	const share = 0.01
+	return d.Quantile(share) < c.Low || d.Quantile(1-share) > c.High
+}
+
+// Walled reports whether any column has a wall.
+func (s Survey) Walled() bool {
+	return slices.ContainsFunc(s.Columns, func(c Column) bool { return !math.IsInf(c.Low, 0) || !math.IsInf(c.High, 0) })
+}
+
 // Misses finds the columns with atoms, and those in which held-out images differ from held-out targets.
 func (s Survey) Misses(images, wanted sample.Set, t Trial) Misses {
 	if len(s.Columns) == 1 && !t.Affine { // nothing bends one column better than its own quantiles
 		return Misses{gross}
 	}
-	const (
-		crossing    = 0.005 // the share of images beyond a wall that is more than clipping should mend
-		manyColumns = 0.3   // once this share of the columns miss, the others likely do too
-	)
+	const manyColumns = 0.3 // once this share of the columns miss, the others likely do too
 	level := s.level(t)
 	discrepancies, misses := make(Misses, len(s.Columns)), make(Misses, len(s.Columns))
 	parallel.For(len(misses), func(k int) {
 		c, d := s.Columns[k], marginal.Of(images, k)
 		discrepancies[k] = max(marginal.Discrepancy(d, marginal.Of(wanted, k)), math.SmallestNonzeroFloat64)
-		crosses := d.Quantile(crossing) < c.Low || d.Quantile(1-crossing) > c.High
-		if c.Coarse || crosses || discrepancies[k] > level {
+		if c.Coarse || c.crossedBy(d) || discrepancies[k] > level {
 			misses[k] = discrepancies[k]
 		}
 	})
-	if float64(floats.Count(func(miss float64) bool { return miss > 0 }, misses)) >= manyColumns*float64(len(misses)) {
+	// Atoms need a curve under any map. They speak for the other columns only if the data are known to bend.
+	var telling, missed float64
+	for k, c := range s.Columns {
+		if c.Coarse && (t.Affine || c.Low == c.High) {
+			continue
+		}
+		telling++
+		if misses[k] > 0 {
+			missed++
+		}
+	}
+	if missed > 0 && missed >= manyColumns*telling {
 		return discrepancies
 	}
 	return misses

@@ -44,12 +44,17 @@ func (r *Rules) Record() potential.Record {
 	for _, part := range curves {
 		record.Parts = append(record.Parts, potential.CurvesRecord("curves", part))
 	}
-	if r.Orders != nil {
-		orders := sample.NewMatrix(len(r.Orders), 2)
-		for at, o := range r.Orders {
-			orders.Row(at)[0], orders.Row(at)[1] = float64(o[0]), float64(o[1])
+	var orders, links [][]float64
+	for _, o := range r.Orders {
+		orders = append(orders, []float64{float64(o[0]), float64(o[1])})
+	}
+	for _, link := range r.Links {
+		links = append(links, []float64{float64(link.Leader), float64(link.Follower), link.Least})
+	}
+	for name, rows := range map[string][][]float64{"orders": orders, "links": links, "equations": r.Equations} {
+		if rows != nil {
+			record.Arrays[name], _ = sample.FromRows(rows) // they have one length
 		}
-		record.Arrays["orders"] = orders
 	}
 	return record
 }
@@ -59,19 +64,28 @@ func Restore(record potential.Record, dim int) (*Rules, error) {
 	r := potential.Reader{Record: record}
 	columns := r.Array("columns", rowCount, dim)
 	r.Require(len(record.Parts) == len(new(Column).curves()), "parts")
-	var orders sample.Matrix
-	if _, ordered := r.Arrays["orders"]; ordered {
-		orders = r.Array("orders", potential.AnyLength, 2)
+	rowsOf := func(name string, cols int) (rows [][]float64) {
+		if _, present := r.Arrays[name]; present {
+			array := r.Array(name, potential.AnyLength, cols)
+			for at := 0; r.Err == nil && at < array.Rows; at++ {
+				rows = append(rows, array.Row(at))
+			}
+		}
+		return rows
+	}
+	column := func(v float64) int {
+		r.Require(v >= 0 && v < float64(dim), "column")
+		return int(v)
+	}
+	rules := &Rules{Columns: make([]Column, dim), Equations: rowsOf("equations", dim+1)}
+	for _, row := range rowsOf("orders", 2) {
+		rules.Orders = append(rules.Orders, [2]int{column(row[0]), column(row[1])})
+	}
+	for _, row := range rowsOf("links", 3) {
+		rules.Links = append(rules.Links, Link{column(row[0]), column(row[1]), row[2]})
 	}
 	if r.Err != nil {
 		return nil, r.Err
-	}
-
-	rules := &Rules{Columns: make([]Column, dim)}
-	for at := range orders.Rows {
-		o := [2]int{int(orders.Row(at)[0]), int(orders.Row(at)[1])}
-		r.Require(min(o[0], o[1]) >= 0 && max(o[0], o[1]) < dim, "orders")
-		rules.Orders = append(rules.Orders, o)
 	}
 	for part, stored := range record.Parts {
 		r.Record = stored

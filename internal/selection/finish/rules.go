@@ -20,6 +20,9 @@ type Rules struct {
 	Columns []Column
 	// Orders are pairs of columns, of which the first is never over the second. A pair comes after all that end at its first column.
 	Orders [][2]int
+	Links  []Link
+	// Equations each have a coefficient for every column, and then the total that every row gives.
+	Equations [][]float64
 }
 
 // Column finishes one column.
@@ -58,6 +61,10 @@ func (r *Rules) Apply(inputs, outputs sample.Matrix, draw *Draw) {
 		}
 	}
 	parallel.Ranges(outputs.Rows, 1+valuesPerTask/outputs.Cols, func(lo, hi int) {
+		var unfinished sample.Matrix
+		if r.Equations != nil {
+			unfinished = outputs.Slice(lo, hi).Clone()
+		}
 		for _, k := range active {
 			c := &r.Columns[k]
 			for i := lo; i < hi; i++ {
@@ -72,11 +79,8 @@ func (r *Rules) Apply(inputs, outputs sample.Matrix, draw *Draw) {
 				}
 			}
 		}
-		if r.Orders != nil {
-			scratch := make([]float64, outputs.Cols)
-			for i := lo; i < hi; i++ {
-				r.order(outputs.Row(i), scratch)
-			}
+		if r.Orders != nil || r.Links != nil || r.Equations != nil {
+			r.relate(outputs.Slice(lo, hi), unfinished)
 		}
 	})
 }
@@ -145,29 +149,4 @@ func (r *Rules) Undo(points sample.Matrix) sample.Matrix {
 		}
 	})
 	return out
-}
-
-// order mends a row that breaks an order. The highest ordered row under it and the lowest over it both keep every order,
-// and so does their mean. Where a column has atoms or whole numbers, which a mean would spoil, the lower row is taken.
-func (r *Rules) order(row, raised []float64) {
-	if !slices.ContainsFunc(r.Orders, func(o [2]int) bool { return row[o[0]] > row[o[1]] }) {
-		return
-	}
-	copy(raised, row)
-	exact := false
-	for _, o := range r.Orders {
-		raised[o[1]] = max(raised[o[1]], raised[o[0]])
-		for _, k := range o {
-			exact = exact || r.Columns[k].Coarse || r.Columns[k].Whole
-		}
-	}
-	for _, o := range slices.Backward(r.Orders) {
-		row[o[0]] = min(row[o[0]], row[o[1]])
-	}
-	for k, c := range r.Columns {
-		if !exact {
-			row[k] = (row[k] + raised[k]) / 2
-		}
-		row[k] = min(max(row[k], c.Low), c.High)
-	}
 }

@@ -1,14 +1,12 @@
 package finish
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/numeric/marginal"
-	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/sample"
 )
 
@@ -48,63 +46,6 @@ func presses(distance func(rank float64) float64) bool {
 	return distance(0.05) <= dense*median || far > skewed*near && distance(0.999)-median > median
 }
 
-// ordersOf finds the pairs of columns that every row of both samples keeps in order, where independent columns would not.
-func ordersOf(inputs, outputs sample.Set) [][2]int {
-	const mostColumns, mostRows = 2000, 2000
-	d := outputs.Cols
-	if d > mostColumns {
-		return nil
-	}
-	// Among d² pairs, this many rows in order by chance would be a one in thousands.
-	needed := 8 + 2*math.Log(float64(d))
-	columns, means := make([]int, d), outputs.Mean()
-	for k := range columns {
-		columns[k] = k
-	}
-	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(means[a], means[b]) })
-
-	step := 1 + outputs.Rows/mostRows
-	sorted := make([][]float64, d)
-	parallel.For(d, func(k int) {
-		for i := 0; i < outputs.Rows; i += step {
-			sorted[k] = append(sorted[k], outputs.Row(i)[k])
-		}
-		slices.Sort(sorted[k])
-	})
-	ending := make([][][2]int, d)
-	parallel.For(d, func(at int) {
-		upper := columns[at]
-		for _, lower := range columns[:at] {
-			if keeps(outputs.Matrix, lower, upper) && keeps(inputs.Matrix, lower, upper) &&
-				chanceOver(sorted[lower], sorted[upper])*float64(outputs.Rows) >= needed {
-				ending[at] = append(ending[at], [2]int{lower, upper})
-			}
-		}
-	})
-	return slices.Concat(ending...)
-}
-
-func keeps(points sample.Matrix, lower, upper int) bool {
-	for at := 0; at < len(points.Data); at += points.Cols {
-		if points.Data[at+lower] > points.Data[at+upper] {
-			return false
-		}
-	}
-	return true
-}
-
-// chanceOver returns the chance that one of the sorted values a exceeds one of the sorted values b.
-func chanceOver(a, b []float64) float64 {
-	under := make([]float64, len(a))
-	for i, j := 0, 0; i < len(a); i++ {
-		for j < len(b) && b[j] < a[i] {
-			j++
-		}
-		under[i] = float64(j) / float64(len(b))
-	}
-	return floats.Sum(under) / float64(len(a))
-}
-
 // spreadWalls makes the walls agree with the orders: a column is no lower than one that it is over, and the other way round.
 func (r *Rules) spreadWalls() {
 	for _, o := range r.Orders {
@@ -126,6 +67,7 @@ func (r *Rules) Declare(walls Walls) {
 		c := &r.Columns[k]
 		c.Low, c.High, c.PositiveFrom = limits[0], limits[1], math.Inf(1)
 	}
+	r.spreadWalls()
 }
 
 // DeclareWhereKept declares the walls that some points keep. The user's walls are for the target, whose units the source may not share.

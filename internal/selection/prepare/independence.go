@@ -52,7 +52,7 @@ func serialCorrelation(points sample.Matrix) (correlation float64, rows int) {
 }
 
 // dropSeenRows leaves out of the test samples the rows that repeat training rows. If too few would remain it keeps them all,
-// which a stack cannot accept, since it would then prefer whichever candidate follows the training rows most closely.
+// which a stack cannot accept of most of them, since it would then prefer whichever candidate follows the training rows most closely.
 func (p *Problem) dropSeenRows(clouds []Cloud, stacking bool) error {
 	for side := range 2 {
 		test, names := &clouds[side+2], [2]string{p.Summaries[side].Name, p.Summaries[side+2].Name}
@@ -66,7 +66,7 @@ func (p *Problem) dropSeenRows(clouds []Cloud, stacking bool) error {
 			*test = test.without(seen)
 			p.Summaries[side+2].Distinct = test.Rows
 			p.note("%s, and were left out of the test.", overlap)
-		case stacking:
+		case stacking && 2*count > test.Rows:
 			return fmt.Errorf("%s, so they cannot test a map; give other rows, or no test samples", overlap)
 		default:
 			p.note("%s, so the scores are not held out, and favour rough maps.", overlap)

@@ -18,12 +18,15 @@ var usualCodes = []float64{
 // LooksLikeCode reports whether v is a usual no-data code that lies apart from a column's other values, which span low to high:
 // far outside them, or negative where they are not.
 func LooksLikeCode(v, low, high float64) bool {
-	const apart, digits = 2, 1e-5
+	// A positive code is also a plausible price or score, so it must be far larger than the other values too.
+	const apart, larger, digits = 0.5, 8, 1e-5
 	usual := slices.ContainsFunc(usualCodes, func(code float64) bool {
 		return math.Abs(v) == code || code != math.Trunc(code) && sample.IsCode(math.Abs(v), []float64{code}) ||
 			code > math.MaxInt64 && math.Abs(math.Abs(v)/code-1) < digits
 	})
-	return usual && low < high && (v < low-apart*(high-low) || v > high+apart*(high-low) || v < 0 && low >= 0)
+	under := v < 0 && (low >= 0 || v < low-apart*(high-low))
+	over := v > high+apart*(high-low) && v > larger*high
+	return usual && low < high && (under || over)
 }
 
 // WithoutCodes gives no weight to the rows that hold a declared no-data code, and says how many there were.

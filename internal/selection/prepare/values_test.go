@@ -48,8 +48,10 @@ func TestNoDataCodesAreRefusedUntilDeclared(t *testing.T) {
 		{temperature, 999.9, true},
 		{temperature, float64(float32(-99.9)), true},
 		{temperature, 9.969209968386869e36, true},
+		{func(z float64) float64 { return 10 + 8*z }, -99.9, true},
 		{income, -999, true},
 		{income, 9999, false},
+		{func(z float64) float64 { return 14 + math.Copysign(5, z) }, 99, false},
 		{func(z float64) float64 { return min(99, math.Round(80+10*z)) }, 99, false},
 		{func(z float64) float64 { return min(65535, 2e4*math.Exp(z)) }, 65535, false},
 	} {

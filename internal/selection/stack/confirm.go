@@ -9,6 +9,7 @@ import (
 
 	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
@@ -56,7 +57,11 @@ func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
 // bestFlexible returns the best blend of all the members. If column-wise maps alone beat the affine one, the others are added to
 // them only on evidence, since they carry noise from wide columns and long tails into values that J cannot see.
 func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (trial, error) {
-	if err := m.prepareHalves(ctx, s.Seed); err != nil {
+	var err error
+	if m.halves, err = split.Inner(m.keptRows(), 2, policy.Halves.Rand(s.Seed, 0)); err != nil {
+		return affine, nil //nolint:nilerr // too few rows to cut in two cannot confirm anything more
+	}
+	if m.sources, err = m.sourceSides(ctx); err != nil {
 		return affine, err
 	}
 	timed, cancel := s.Deadline.Limit(ctx)

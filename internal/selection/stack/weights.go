@@ -8,8 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/numeric/parallel"
-	"brenier.example/brenier/internal/selection/policy"
-	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
 )
@@ -27,15 +25,6 @@ func (s simplex) lead() int {
 		return s.members[at]
 	}
 	return -1
-}
-
-// prepareHalves cuts the held-out rows in two, and evaluates what every search for weights needs.
-func (m *mixer) prepareHalves(ctx context.Context, seed uint64) (err error) {
-	if m.halves, err = split.Inner(m.keptRows(), 2, policy.Halves.Rand(seed, 0)); err != nil {
-		return errors.New("there are too few held-out rows to choose weights")
-	}
-	m.sources, err = m.sourceSides(ctx)
-	return err
 }
 
 // crossFit finds the weights that minimise J, for as long as search lasts. Weights flatter the rows that they were fitted on,

@@ -73,7 +73,7 @@ func (m Model) gaps(points sample.Matrix, o Options) (rows []int, err error) {
 				gap = true
 			case declared:
 				return nil, fmt.Errorf("%s holds the no-data code %v; keep such rows as gaps with --keep-missing", place(), v)
-			case m.Calibrated && v < side.Low[k] && prepare.LooksLikeCode(v, side.Low[k], side.High[k]):
+			case m.Calibrated && (v < side.Low[k] || v > side.High[k]) && prepare.LooksLikeCode(v, side.Low[k], side.High[k]):
 				return nil, fmt.Errorf("%s holds %v, which looks like a no-data code; declare it with --missing %[2]v", place(), v)
 			}
 		}
