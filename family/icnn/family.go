@@ -54,10 +54,9 @@ const bytesPerWeight, mostBytes = 48, 2 << 30
 // Check implements [family.Checked].
 func (Family) Check(params family.Params, data *family.Data) error {
 	s := settings(params, data)
-	dim := min(data.Source.Cols, mostAxes)
-	bytes := cmp.Or(s.Networks, defaultNetworks) * s.bytesPerNetwork(dim)
+	bytes := cmp.Or(s.Networks, defaultNetworks) * s.bytesPerNetwork(data)
 	if isPaper(params) {
-		dim = data.Source.Cols
+		dim := data.Source.Cols
 		bytes = 2 * bytesPerWeight * weightCount(dim, paperShapes(dim, s.Width))
 	}
 	if bytes > mostBytes {
@@ -67,8 +66,11 @@ func (Family) Check(params family.Params, data *family.Data) error {
 	return nil
 }
 
-func (s Settings) bytesPerNetwork(dim int) int {
-	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, s.Width, s.Depth))
+func rowsOf(data *family.Data) int { return min(data.Source.Rows, data.Target.Rows) }
+
+func (s Settings) bytesPerNetwork(data *family.Data) int {
+	dim, depth := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data)).Depth
+	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, s.Width, depth))
 }
 
 func isPaper(params family.Params) bool { return params.Choice("recipe") == "paper" }
@@ -76,17 +78,19 @@ func isPaper(params family.Params) bool { return params.Choice("recipe") == "pap
 func settings(params family.Params, data *family.Data) Settings {
 	s := Settings{
 		Width:    cmp.Or(int(params.Number("width")), defaultWidth),
-		Depth:    cmp.Or(int(params.Number("depth")), defaultDepth),
+		Depth:    int(params.Number("depth")),
 		Networks: int(params.Number("networks")),
 		Steps:    int(params.Number("steps")),
 		Rate:     params.Number("rate"),
+		Thorough: data.Final,
 		Seed:     data.Seed,
 	}
 	if params.Choice("recipe") == "smooth" {
 		s.Recipe = Smooth
 	}
-	if data.Final { // between them, these train on every row and stop by every row
-		room := mostBytes / s.bytesPerNetwork(min(data.Source.Cols, mostAxes))
+	// Between them, these train on every row and stop by every row. On many rows the time is better spent on more steps.
+	if data.Final && rowsOf(data) < manyRows {
+		room := mostBytes / s.bytesPerNetwork(data)
 		s.Networks = cmp.Or(s.Networks, min(innerParts, room))
 	}
 	return s

@@ -189,3 +189,39 @@ func TestDivergenceIsAnError(t *testing.T) {
 		t.Errorf("got %v and %v", direct, minMax)
 	}
 }
+
+func TestADivergedRunIsRepeatedAtALowerRate(t *testing.T) {
+	kept := recipes[Smooth]
+	defer func() { recipes[Smooth] = kept }()
+	rng := Rand(1)
+	pair := sample.Pair{Source: sample.Uniform(Normal(rng, 200, 3)), Target: sample.Uniform(Normal(rng, 200, 3))}
+	fitAt := func(rate float64) error {
+		_, err := Fit(t.Context(), pair, Scaling(3, 1), splitter.Splitter, Settings{Recipe: Smooth, Rate: rate, Steps: 50})
+		return err
+	}
+	reckless := kept
+	for fitAt(reckless.rate) == nil {
+		reckless.rate *= 2
+	}
+	recipes[Smooth] = reckless
+	if err := fitAt(0); err != nil {
+		t.Errorf("from the rate %v: %v", reckless.rate, err)
+	}
+}
+
+// With many rows, each preimage is stale when its row is drawn.
+func TestMoreRowsGiveABetterNetwork(t *testing.T) {
+	p := Must(problem.New("clustered", 8, Rand(1)))
+	fresh := p.Source(1000, Rand(2))
+	var errs []float64
+	for _, rows := range []int{3000, 150_000} {
+		rng := Rand(rows)
+		pair := sample.Pair{Source: sample.Uniform(p.Source(rows, rng)), Target: sample.Uniform(p.Target(rows, rng))}
+		f := Must(Fit(t.Context(), pair, Must(gaussian.Fit(pair.Source, pair.Target)), splitter.Splitter, Settings{Steps: 1500}))
+		_, images := Eval(f, fresh)
+		errs = append(errs, problem.UVP(images, p.Map(fresh)))
+	}
+	if errs[1] > errs[0]/2 {
+		t.Errorf("the errors are %.3f", errs)
+	}
+}

@@ -74,27 +74,23 @@ type learner struct {
 	rng         *rand.Rand
 }
 
-var (
-	trainingEffort = effort{steps: 4, tolerance: 5e-3}
-	scoringEffort  = effort{steps: 40, tolerance: 1e-5}
-)
+var scoringEffort = effort{steps: 40, tolerance: 1e-5}
 
 const (
-	batchRows   = 4 * tileRows
-	warmUpSteps = 20
+	batchRows = 4 * tileRows
 	// The average reaches back over about this share of the steps so far.
 	averagedShare = 0.12
 )
 
 // advance takes some steps, and returns the held-out J of the averaged weights.
-func (m *learner) advance(ctx context.Context, steps int, rate float64) float64 {
+func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 	blend := make([]float32, 2)
 	for range steps {
 		if ctx.Err() != nil {
 			return 0
 		}
-		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, trainingEffort)
-		m.update(m.next(rate * min(1, float64(m.steps+1)/warmUpSteps)))
+		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, s.effort)
+		m.update(m.next(s.rateAt(m.steps)))
 		blend[0] = float32(1 / (1 + averagedShare*float64(m.steps)))
 		blend[1] = -blend[0]
 		kernel.AddScaled(m.average.all, blend[1:], m.average.all)
