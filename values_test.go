@@ -200,3 +200,18 @@ func TestAShiftOfSkewedColumnsIsNotBentToTheirNoise(t *testing.T) {
 		t.Errorf("the error is %.1f times a shift's", ours/plain)
 	}
 }
+
+func TestAGeneThatWasSilentInTheSourceDoesNotExplode(t *testing.T) {
+	for seed, expressed := range []float64{9, 2.6} { // in no cell, and in one or two
+		genes := func(threshold float64) func(z []float64) []float64 {
+			return func(z []float64) []float64 {
+				return []float64{z[0], max(z[1], 0), math.Ceil(max(z[2]+z[0]/4-threshold, 0))}
+			}
+		}
+		rng := Rand(seed)
+		model := fit(t, Table(rng, 300, 3, genes(expressed)), Table(rng, 300, 3, genes(1)), brenier.Options{Candidates: quickDefault})
+		if image := apply(t, model, brenier.Matrix{Rows: 1, Cols: 3, Data: []float64{0, 0, 2}}).Data[2]; image < 1 || image > 12 {
+			t.Errorf("seed %d: a count of 2 became %v", seed, image)
+		}
+	}
+}

@@ -125,6 +125,12 @@ func binEdges(n, width float64) []float64 {
 // TailSlopes returns the slopes of the low tail and the high one.
 func (m Matching) TailSlopes() [2]float64 { return m.slopes }
 
+// WithSlopesUpTo returns the matching with a limit on the slopes of its tails.
+func (m Matching) WithSlopesUpTo(steepest float64) Matching {
+	m.slopes = [2]float64{min(m.slopes[0], steepest), min(m.slopes[1], steepest)}
+	return m
+}
+
 // Curve smooths the matching with a normal kernel of the given deviation, in normal scores. Smoothing both coordinates
 // alike keeps the curve increasing, and a straight line straight. Beyond the data it goes on at the tail's slope.
 func (m Matching) Curve(smoothing float64) Curve {

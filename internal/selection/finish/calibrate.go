@@ -77,26 +77,36 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 		if misses[k] == 0 && !s.Tied[k] {
 			return
 		}
-		c, to := &r.Columns[k], marginal.Of(wanted, k)
+		c, from, to := &r.Columns[k], marginal.Of(inputs.At(images), k), marginal.Of(wanted, k)
+		steepest := steepestTail(inputs.Column(k), from, to)
 		if misses[k] > 0 {
-			from := marginal.Of(inputs.At(images), k)
-			c.Curve = curveBetween(from, to, misses[k])
+			c.Curve = curveBetween(from, to, misses[k], steepest)
 			if doubt > 0 && !c.Coarse {
 				c.keepEvident(from, to, doubt)
 			}
 		}
 		if s.Tied[k] {
-			c.partTies(inputs, images.Column(k), k, to)
+			c.partTies(inputs, images.Column(k), k, to, steepest)
 		}
 	})
 	return &r
 }
 
+// steepestTail limits a curve's slope beyond the images. Those of an input that hardly varies are spread by the other columns
+// alone, over next to no range, and stretching that range says nothing of what a new value of the input should give.
+func steepestTail(inputs []float64, from, to marginal.Distribution) float64 {
+	const overMean = 3
+	if slices.Min(inputs) == slices.Max(inputs) || from.Min() == from.Max() {
+		return 1
+	}
+	return overMean * (to.Max() - to.Min()) / (from.Max() - from.Min())
+}
+
 // curveBetween smooths more where the miss is slight, since there a curve's own noise is most of what it can change.
-func curveBetween(from, to marginal.Distribution, miss float64) marginal.Curve {
+func curveBetween(from, to marginal.Distribution, miss, steepest float64) marginal.Curve {
 	const lightest, heaviest = 0.3, 1.5 // over the fifth root of the number of rows
 	smoothing := max(lightest, heaviest/math.Sqrt(max(miss, 1))) * math.Pow(min(from.Size, to.Size), -0.2)
-	return marginal.Match(from, to, to.Atoms()).Curve(smoothing)
+	return marginal.Match(from, to, to.Atoms()).WithSlopesUpTo(steepest).Curve(smoothing)
 }
 
 // keepEvident pulls the curve back to no change wherever its change is within the noise of the two quantiles. A slight miss at a
@@ -139,7 +149,7 @@ func (c *Column) keepEvident(from, to marginal.Distribution, doubt float64) {
 //
 // The one-dimensional plan spreads a tie over a range of the target. The other columns may already spread its images that far.
 // If not, noise gives each row a random rank within the tie, and is small enough to leave the ties in their order.
-func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution) {
+func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution, steepest float64) {
 	const (
 		noiseShare, leastNoise = 0.4, 0.005 // of the spread that is lacking, and of the whole column's
 		resolution             = 4000       // the curve is fitted on at least this many draws
@@ -182,5 +192,5 @@ func (c *Column) partTies(inputs sample.Set, images []float64, k int, to margina
 			draws, weights = append(draws, images[i]+(2*position-1)*c.Ties.Y[tie]), append(weights, w/copies)
 		}
 	}
-	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross)
+	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross, steepest)
 }
