@@ -215,3 +215,15 @@ func TestAGeneThatWasSilentInTheSourceDoesNotExplode(t *testing.T) {
 		}
 	}
 }
+
+func TestAColumnThatChangesItsUnitsStaysInTheTargetsRange(t *testing.T) {
+	for seed := range 20 {
+		rng := Rand(seed)
+		large := func(z []float64) []float64 { return []float64{z[0], z[1], z[2], math.Exp(z[3])} }
+		tiny := func(z []float64) []float64 { return []float64{z[0], z[1], z[2], 1e-4 * distuv.UnitNormal.CDF(z[3])} }
+		model := fit(t, Table(rng, 80, 4, large), Table(rng, 80, 4, tiny), brenier.Options{Candidates: quickDefault})
+		if images := apply(t, model, Table(rng, 300, 4, large)).Column(3); slices.Min(images) < 0 || slices.Max(images) > 1e-3 {
+			t.Errorf("seed %d: the images run from %v to %v", seed, slices.Min(images), slices.Max(images))
+		}
+	}
+}

@@ -125,9 +125,11 @@ func binEdges(n, width float64) []float64 {
 // TailSlopes returns the slopes of the low tail and the high one.
 func (m Matching) TailSlopes() [2]float64 { return m.slopes }
 
-// WithSlopesUpTo returns the matching with a limit on the slopes of its tails.
-func (m Matching) WithSlopesUpTo(steepest float64) Matching {
-	m.slopes = [2]float64{min(m.slopes[0], steepest), min(m.slopes[1], steepest)}
+// WithSlopesWithin returns the matching with limits on the slopes of its tails.
+func (m Matching) WithSlopesWithin(least, greatest float64) Matching {
+	for tail, slope := range m.slopes {
+		m.slopes[tail] = min(max(slope, least), greatest)
+	}
 	return m
 }
 

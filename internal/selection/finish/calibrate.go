@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/sample"
@@ -78,35 +80,49 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 			return
 		}
 		c, from, to := &r.Columns[k], marginal.Of(inputs.At(images), k), marginal.Of(wanted, k)
-		steepest := steepestTail(inputs.Column(k), from, to)
+		slopes := tailLimits(marginal.Of(inputs, k), from, to)
 		if misses[k] > 0 {
-			c.Curve = curveBetween(from, to, misses[k], steepest)
-			if doubt > 0 && !c.Coarse {
+			c.Curve = curveBetween(from, to, misses[k], slopes)
+			if doubt > 0 && !c.Coarse && likeSpread(from, to) {
 				c.keepEvident(from, to, doubt)
 			}
 		}
 		if s.Tied[k] {
-			c.partTies(inputs, images.Column(k), k, to, steepest)
+			c.partTies(inputs, images.Column(k), k, to, slopes)
 		}
 	})
 	return &r
 }
 
-// steepestTail limits a curve's slope beyond the images. Those of an input that hardly varies are spread by the other columns
-// alone, over next to no range, and stretching that range says nothing of what a new value of the input should give.
-func steepestTail(inputs []float64, from, to marginal.Distribution) float64 {
-	const overMean = 3
-	if slices.Min(inputs) == slices.Max(inputs) || from.Min() == from.Max() {
-		return 1
+// tailLimits returns the least and greatest slope of a curve beyond the images.
+//
+// Where a column hardly varies in either sample, as a gene that is nearly always zero does, its few other values say nothing of a
+// slope, and the map's own is kept. Stretching next to no range would send a new value far beyond the target.
+func tailLimits(inputs, from, to marginal.Distribution) [2]float64 {
+	const overMean, fewestDraws, otherUnits = 1.5, 10, 1000
+	ratio := (to.Max() - to.Min()) / (from.Max() - from.Min())
+	scarce := func(d marginal.Distribution) bool { return floats.Sum(d.Draws)-slices.Max(d.Draws) < fewestDraws }
+	switch {
+	case len(inputs.Values) == 1 || len(from.Values) == 1:
+		return [2]float64{0, 1}
+	case (scarce(inputs) || scarce(to)) && ratio < otherUnits && ratio > 1.0/otherUnits:
+		return [2]float64{1, 1}
 	}
-	return overMean * (to.Max() - to.Min()) / (from.Max() - from.Min())
+	return [2]float64{0, overMean * ratio}
 }
 
 // curveBetween smooths more where the miss is slight, since there a curve's own noise is most of what it can change.
-func curveBetween(from, to marginal.Distribution, miss, steepest float64) marginal.Curve {
+func curveBetween(from, to marginal.Distribution, miss float64, slopes [2]float64) marginal.Curve {
 	const lightest, heaviest = 0.3, 1.5 // over the fifth root of the number of rows
 	smoothing := max(lightest, heaviest/math.Sqrt(max(miss, 1))) * math.Pow(min(from.Size, to.Size), -0.2)
-	return marginal.Match(from, to, to.Atoms()).WithSlopesUpTo(steepest).Curve(smoothing)
+	return marginal.Match(from, to, to.Atoms()).WithSlopesWithin(slopes[0], slopes[1]).Curve(smoothing)
+}
+
+// likeSpread reports whether images are near enough to the target for "no change" to be a plausible curve.
+func likeSpread(from, to marginal.Distribution) bool {
+	const tail, ratio = 0.1, 1.5
+	own, wanted := from.Quantile(1-tail)-from.Quantile(tail), to.Quantile(1-tail)-to.Quantile(tail)
+	return own < ratio*wanted && wanted < ratio*own && from.Max()-from.Min() < 2*ratio*(to.Max()-to.Min())
 }
 
 // keepEvident pulls the curve back to no change wherever its change is within the noise of the two quantiles. A slight miss at a
@@ -149,7 +165,7 @@ func (c *Column) keepEvident(from, to marginal.Distribution, doubt float64) {
 //
 // The one-dimensional plan spreads a tie over a range of the target. The other columns may already spread its images that far.
 // If not, noise gives each row a random rank within the tie, and is small enough to leave the ties in their order.
-func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution, steepest float64) {
+func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution, slopes [2]float64) {
 	const (
 		noiseShare, leastNoise = 0.4, 0.005 // of the spread that is lacking, and of the whole column's
 		resolution             = 4000       // the curve is fitted on at least this many draws
@@ -192,5 +208,5 @@ func (c *Column) partTies(inputs sample.Set, images []float64, k int, to margina
 			draws, weights = append(draws, images[i]+(2*position-1)*c.Ties.Y[tie]), append(weights, w/copies)
 		}
 	}
-	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross, steepest)
+	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross, slopes)
 }
