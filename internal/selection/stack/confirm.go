@@ -59,7 +59,7 @@ func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
 func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (trial, error) {
 	var err error
 	if m.halves, err = split.Inner(m.keptRows(), 2, policy.Halves.Rand(s.Seed, 0)); err != nil {
-		return affine, nil //nolint:nilerr // too few rows to cut in two cannot confirm anything more
+		return affine, nil // too few rows to cut in two cannot confirm anything more
 	}
 	if m.sources, err = m.sourceSides(ctx); err != nil {
 		return affine, err
