@@ -17,7 +17,8 @@ import (
 // Options control [Fit]. The zero value is the recommended default.
 type Options struct {
 	// Candidates are specs such as "gaussian" or "sinkhorn:eps=0.5,0.1", with values in the data's units.
-	// A bare family gets a grid derived from the data. If there are none, every family competes.
+	// A bare family gets a grid derived from the data. If there are none, every family competes, and so does their "stack".
+	// Without the stack, the winner is saved exactly as fitted.
 	Candidates []string
 	// Custom are potentials fitted elsewhere, which compete too. They must not have seen the rows that are held out,
 	// so give TestSource and TestTarget with them.
@@ -27,7 +28,7 @@ type Options struct {
 	TestSource, TestTarget *Sample
 	// Folds is the number of folds of cross-validation, or 1 to hold out a quarter of the rows once. Zero chooses by size.
 	Folds int
-	// KeepOutliers keeps the gross outliers that are otherwise left out and named.
+	// KeepOutliers keeps the gross outliers that are otherwise left out and named, and values that look like no-data codes.
 	KeepOutliers bool
 	// Missing are no-data codes, such as −9999. Rows that hold one are left out, and the model remembers the codes.
 	Missing []float64
