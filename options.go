@@ -115,13 +115,19 @@ func (o *Options) request(source, target Sample) (selection.Request, error) {
 	r := selection.Request{
 		Families:   families(),
 		Candidates: o.Candidates,
-		Prepare:    prepare.Settings{KeepOutliers: o.KeepOutliers, Standardize: o.Standardize, Components: o.PCA, Missing: o.Missing, Seed: o.Seed},
-		Split:      split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
-		Bounds:     o.Bounds,
-		Curvature:  o.Curvature,
-		Budget:     policy.Budget{Start: time.Now(), Length: o.Budget},
-		Workdir:    o.Workdir,
-		Progress:   o.Progress,
+		Prepare: prepare.Settings{
+			KeepOutliers: o.KeepOutliers,
+			Standardize:  o.Standardize,
+			Components:   o.PCA,
+			Missing:      o.Missing,
+			Seed:         o.Seed,
+		},
+		Split:     split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
+		Bounds:    o.Bounds,
+		Curvature: o.Curvature,
+		Budget:    policy.Budget{Start: time.Now(), Length: o.Budget},
+		Workdir:   o.Workdir,
+		Progress:  o.Progress,
 	}
 	if r.Progress == nil {
 		r.Progress = func(string, int, int) {}

@@ -36,7 +36,8 @@ func (j *job) forFinishing(rows sample.Pair) sample.Pair {
 }
 
 func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.Folds) (*finisher, error) {
-	raw := j.problem.InUsersUnits(j.problem.Pair)
+	raw := j.problem.Raw
+	raw.Source, raw.Target = j.problem.Source.At(raw.Source.Matrix), j.problem.Target.At(raw.Target.Matrix) // with the balanced weights
 	f := &finisher{job: j}
 	f.forward, f.backward = finish.NewSurveys(raw)
 	f.forward.Declare(j.walls)
@@ -64,7 +65,7 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 	}
 	trial := finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()}
 	f.misses, f.doubt = f.forward.Misses(heldOut.Source, heldOut.Target, trial), f.forward.Doubt(trial)
-	if len(folds.Kept) > 1 && f.misses.Any() && blend.FollowsRows() {
+	if trial.CrossValidated && trial.FollowRows && f.misses.Any() {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
 		if err != nil {
@@ -122,23 +123,27 @@ func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
 		return nil
 	}
 	raw := f.problem.InUsersUnits(f.forFinishing(f.problem.Pair))
-	for _, rows := range []int{rowsToLook, mostInvertedRows} {
-		if certain && rows == rowsToLook {
-			continue
+	// invert returns some of the targets and their preimages, and adds the columns in which those cross a wall to the misses.
+	invert := func(rows int) (targets sample.Set, preimages sample.Matrix, usable bool, err error) {
+		targets = raw.Target.Thin(rows, policy.Finishing.Rand(f.Split.Seed, 2))
+		preimages, _, err = m.Preimages(ctx, targets.Matrix)
+		usable = err == nil && sample.FirstBeyond(preimages.Data, math.MaxFloat64) < 0
+		if usable {
+			misses = f.backward.Crossings(misses, targets.At(preimages))
 		}
-		targets := raw.Target.Thin(rows, policy.Finishing.Rand(f.Split.Seed, 2))
-		preimages, _, err := m.Preimages(ctx, targets.Matrix)
-		if err != nil || sample.FirstBeyond(preimages.Data, math.MaxFloat64) >= 0 {
+		return targets, preimages, usable, err
+	}
+	if !certain { // a few rows tell whether the costly inverse of many is needed
+		_, _, usable, err := invert(rowsToLook)
+		if !usable || !misses.Any() {
 			return err
 		}
-		misses = f.backward.Crossings(misses, targets.At(preimages))
-		if rows == mostInvertedRows {
-			m.Backward = f.backward.Calibrate(targets, preimages, raw.Source, misses, f.backward.Doubt(finish.Trial{Affine: true}))
-		} else if !misses.Any() {
-			break
-		}
 	}
-	return nil
+	targets, preimages, usable, err := invert(mostInvertedRows)
+	if usable {
+		m.Backward = f.backward.Calibrate(targets, preimages, raw.Source, misses, f.backward.Doubt(finish.Trial{Affine: true}))
+	}
+	return err
 }
 
 // finish returns the winner as it is saved, and the same map as fitted on the main fold, for the verdict to judge.

@@ -78,7 +78,7 @@ func (c Comparison) score(ctx context.Context, m transport.Model, rows sample.Pa
 	var score semidual.Score
 	units, err := judge.NewUnits(ctx, m.Frame, rows, c.Models[0].Frame, c.Scoring)
 	if err == nil {
-		score, err = c.Criterion(m.Frame, m.Frame.EnterPair(rows), m.Gaussian).Score(ctx, m.Potential, sample.Matrix{})
+		score, err = c.Criterion(m.Frame, units.HeldOut(), m.Gaussian).Score(ctx, m.Potential, sample.Matrix{})
 	}
 	performance := race.Assess(family.Result{Unconverged: m.Unconverged}, units.Convert(score), err)
 	return judge.Entry{Family: m.Family, Params: m.Params, Performance: performance}

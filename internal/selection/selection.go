@@ -203,7 +203,13 @@ func (j *job) refit(ctx context.Context, winner choice, standings race.Standings
 
 func (j *job) model(e judge.Entry, f potential.Potential, data *family.Data) transport.Model {
 	return transport.Model{
-		Map:         &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name},
-		Description: leaderboard.Description{ID: e.ID, Family: e.Family, Params: e.Params.Over(nil), Columns: j.problem.Columns, Missing: j.Prepare.Missing},
+		Map: &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name},
+		Description: leaderboard.Description{
+			ID:      e.ID,
+			Family:  e.Family,
+			Params:  e.Params.Over(nil),
+			Columns: j.problem.Columns,
+			Missing: j.Prepare.Missing,
+		},
 	}
 }

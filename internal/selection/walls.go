@@ -28,7 +28,8 @@ func resolveWalls(declared []leaderboard.Wall, columns []string, dim int) (finis
 		}
 		first, last := 0, dim-1
 		if w.Column != "*" {
-			if first = findColumn(w.Column, columns, dim); first < 0 {
+			first = findColumn(w.Column, columns, dim)
+			if first < 0 {
 				return nil, fmt.Errorf("there are bounds for %q, which is not a coordinate; give its name, or its position from 1 to %d", w.Column, dim)
 			}
 			last = first

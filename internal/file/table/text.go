@@ -214,7 +214,8 @@ func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 					record[k] = b.Text(rows[at], k)
 					continue
 				}
-				if record[k] = string(s.appendValue(make([]byte, 0, 32), points.Row(at)[slot])); s.decimal == ',' {
+				record[k] = string(s.appendValue(make([]byte, 0, 32), points.Row(at)[slot]))
+				if s.decimal == ',' {
 					record[k] = strings.Replace(record[k], ".", ",", 1)
 				}
 			}

@@ -80,7 +80,8 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 			return
 		}
 		c, from, to := &r.Columns[k], marginal.Of(inputs.At(images), k), marginal.Of(wanted, k)
-		slopes := tailLimits(marginal.Of(inputs, k), from, to)
+		given := marginal.Of(inputs, k)
+		slopes := tailLimits(given, from, to)
 		if misses[k] > 0 {
 			c.Curve = curveBetween(from, to, misses[k], slopes)
 			if doubt > 0 && !c.Coarse && likeSpread(from, to) {
@@ -88,7 +89,7 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 			}
 		}
 		if s.Tied[k] {
-			c.partTies(inputs, images.Column(k), k, to, slopes)
+			c.partTies(inputs, images.Column(k), k, given, to, slopes)
 		}
 	})
 	return &r
@@ -162,15 +163,16 @@ func (c *Column) keepEvident(from, to marginal.Distribution, doubt float64) {
 }
 
 // partTies sets the noise that parts each tie of column k, and the curve that follows it.
+// from is the distribution of the inputs in that column.
 //
 // The one-dimensional plan spreads a tie over a range of the target. The other columns may already spread its images that far.
 // If not, noise gives each row a random rank within the tie, and is small enough to leave the ties in their order.
-func (c *Column) partTies(inputs sample.Set, images []float64, k int, to marginal.Distribution, slopes [2]float64) {
+func (c *Column) partTies(inputs sample.Set, images []float64, k int, from, to marginal.Distribution, slopes [2]float64) {
 	const (
 		noiseShare, leastNoise = 0.4, 0.005 // of the spread that is lacking, and of the whole column's
 		resolution             = 4000       // the curve is fitted on at least this many draws
 	)
-	from, values := marginal.Of(inputs, k), inputs.Column(k)
+	values := inputs.Column(k)
 	ties := tiesOf(from)
 	if ties == nil {
 		return

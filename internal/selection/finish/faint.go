@@ -14,14 +14,22 @@ import (
 // A column is faint if its variance is under this share of the widest's. J then hardly sees how it depends on the others.
 const faintShare = 0.05
 
+// faintColumns marks the faint ones, given every column's variance.
+func faintColumns(variances []float64) []bool {
+	limit, faint := faintShare*slices.Max(variances), make([]bool, len(variances))
+	for k, variance := range variances {
+		faint[k] = variance < limit
+	}
+	return faint
+}
+
 // FaintColumnsMiss reports whether held-out images clearly differ from held-out targets in a faint column's correlation with another.
 func FaintColumnsMiss(images, wanted sample.Set) bool {
 	const mostColumns, evidence = 64, 3.5
 	if wanted.Cols > mostColumns {
 		return false
 	}
-	variances := wanted.Variances(wanted.Mean())
-	faint := func(k int) bool { return variances[k] < faintShare*slices.Max(variances) }
+	faint := faintColumns(wanted.Variances(wanted.Mean()))
 	rows, ours, theirs := sample.Pair{Source: images, Target: wanted}, standardised(images), standardised(wanted)
 	// Each row's influence on a correlation, whose mean is that correlation.
 	terms := func(s sample.Set, a, b []float64, sign float64) []float64 {
@@ -32,9 +40,9 @@ func FaintColumnsMiss(images, wanted sample.Set) bool {
 		}
 		return products
 	}
-	for k := range variances {
+	for k := range faint {
 		for l := range k {
-			if ours[k] == nil || ours[l] == nil || theirs[k] == nil || theirs[l] == nil || !faint(k) && !faint(l) {
+			if ours[k] == nil || ours[l] == nil || theirs[k] == nil || theirs[l] == nil || !faint[k] && !faint[l] {
 				continue
 			}
 			miss := rows.Mean(terms(images, ours[k], ours[l], 1), terms(wanted, theirs[k], theirs[l], -1))
@@ -66,9 +74,13 @@ func Recorrelate(images, wanted sample.Set) (*potential.Quadratic, error) {
 	ownMean, mean := images.Mean(), wanted.Mean()
 	own, variances := images.Variances(ownMean), wanted.Variances(mean)
 	aim := wanted.Clone()
-	for k, variance := range variances {
-		for i := 0; variance >= faintShare*slices.Max(variances) && i < aim.Rows; i++ {
-			aim.Row(i)[k] = ownMean[k] + (aim.Row(i)[k]-mean[k])*math.Sqrt(own[k]/variance)
+	for k, faint := range faintColumns(variances) {
+		if faint {
+			continue
+		}
+		scale := math.Sqrt(own[k] / variances[k])
+		for i := range aim.Rows {
+			aim.Row(i)[k] = ownMean[k] + (aim.Row(i)[k]-mean[k])*scale
 		}
 	}
 	return gaussian.Fit(images, wanted.At(aim))

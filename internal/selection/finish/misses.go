@@ -68,7 +68,7 @@ func (s Survey) Doubt(t Trial) float64 {
 func (s Survey) Crossings(misses Misses, outputs sample.Set) Misses {
 	misses = slices.Clone(misses)
 	for k, c := range s.Columns {
-		if c.crossedBy(marginal.Of(outputs, k)) {
+		if c.walled() && c.crossedBy(marginal.Of(outputs, k)) {
 			misses[k] = gross
 		}
 	}
@@ -82,8 +82,10 @@ func (c *Column) crossedBy(d marginal.Distribution) bool {
 
 // Walled reports whether any column has a wall.
 func (s Survey) Walled() bool {
-	return slices.ContainsFunc(s.Columns, func(c Column) bool { return !math.IsInf(c.Low, 0) || !math.IsInf(c.High, 0) })
+	return slices.ContainsFunc(s.Columns, func(c Column) bool { return c.walled() })
 }
+
+func (c *Column) walled() bool { return !math.IsInf(c.Low, 0) || !math.IsInf(c.High, 0) }
 
 // Misses finds the columns with atoms, and those in which held-out images differ from held-out targets.
 func (s Survey) Misses(images, wanted sample.Set, t Trial) Misses {

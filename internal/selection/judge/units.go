@@ -50,6 +50,9 @@ func NewUnits(ctx context.Context, frame *prepare.Frame, raw sample.Pair, refere
 	return u, nil
 }
 
+// HeldOut returns the rows in the frame's working coordinates.
+func (u Units) HeldOut() sample.Pair { return u.heldOut }
+
 func (u Units) gaussianScore(ctx context.Context) (semidual.Score, error) {
 	g, err := gaussian.Fit(u.heldOut.Source, u.heldOut.Target)
 	if err != nil {

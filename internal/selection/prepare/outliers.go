@@ -50,7 +50,9 @@ func screen(source, target sample.Set) (outliers, rare [2][]bool) {
 			offset := own.offset(i)
 			fellows := append(own.near(offset, ownFar, 1), i)
 			counterparts := slices.Concat(other.near(offset, otherFar, 1), other.near(offset, otherFar, otherBulk/ownBulk))
-			if min(own.count(fellows), other.count(counterparts)) >= fewestInCluster || other.mass(counterparts) > gross.share && other.count(counterparts) > fewestInCluster {
+			clusterInBoth := min(own.count(fellows), other.count(counterparts)) >= fewestInCluster
+			ordinaryInOther := other.mass(counterparts) > gross.share && other.count(counterparts) > fewestInCluster
+			if clusterInBoth || ordinaryInOther {
 				mark(&rare, side, fellows)
 				mark(&rare, 1-side, counterparts)
 			} else {

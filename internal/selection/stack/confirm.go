@@ -66,7 +66,8 @@ func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (tri
 	}
 	timed, cancel := s.Deadline.Limit(ctx)
 	defer cancel()
-	all, separate := simplex{floor: Gaussian, members: []int{Shift, Isotropic, Gaussian}}, simplex{floor: Isotropic, members: []int{Shift, Isotropic}}
+	all := simplex{floor: Gaussian, members: []int{Shift, Isotropic, Gaussian}}
+	separate := simplex{floor: Isotropic, members: []int{Shift, Isotropic}}
 	for k := firstFlexible; k < len(m.members); k++ {
 		all.members = append(all.members, k)
 		if columnWise(m.members[k]) {

@@ -49,7 +49,8 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 			blend = potential.Fast(o.blend(weights).OnFold(b.fold))
 		}
 		g, y := o.members[o.over.floor].Fits[b.fold].(*potential.Quadratic), b.targets
-		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: max(roughGap, gapPerColumn*float64(y.Cols)), MaxSteps: fewSteps}
+		gap := max(roughGap, gapPerColumn*float64(y.Cols))
+		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: gap, MaxSteps: fewSteps}
 		conjugates, err := solver.Conjugate(ctx, blend, y.Matrix, b.preimages)
 		if err != nil {
 			return p, err

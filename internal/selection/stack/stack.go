@@ -109,7 +109,8 @@ func shortlist(results, baselines []*race.Result) []*race.Result {
 		if !r.OK() || !Admits(r) || slices.Contains(baselines, r) {
 			continue
 		}
-		if len(list) < most || columnWise(r) || !slices.ContainsFunc(list, func(other *race.Result) bool { return other.SameFamily(r.Candidate) }) {
+		familyListed := slices.ContainsFunc(list, func(other *race.Result) bool { return other.SameFamily(r.Candidate) })
+		if len(list) < most || columnWise(r) || !familyListed {
 			list = append(list, r)
 		}
 	}

@@ -116,7 +116,8 @@ func parseWall(text string) (brenier.Wall, error) {
 	}
 	var ends [2]*float64
 	for k, end := range []string{low, high} {
-		if end = strings.TrimSpace(end); end == "" {
+		end = strings.TrimSpace(end)
+		if end == "" {
 			continue
 		}
 		limit, err := strconv.ParseFloat(end, 64)

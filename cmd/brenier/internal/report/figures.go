@@ -117,7 +117,7 @@ func settingFigures(board *brenier.Leaderboard) []chart.Plot {
 		for key := range c.Params {
 			if value, numeric := c.Params[key].(float64); numeric && c.Gap != nil {
 				s := series[[2]string{c.Family, key}]
-				s.X, s.Y, s.Errors = append(s.X, value), append(s.Y, *c.Gap), append(s.Errors, z95**c.Stderr)
+				s.X, s.Y, s.Errors = append(s.X, value), append(s.Y, *c.Gap), append(s.Errors, sample.Z95**c.Stderr)
 				series[[2]string{c.Family, key}] = s
 			}
 		}

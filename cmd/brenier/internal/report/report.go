@@ -37,8 +37,6 @@ var page = sync.OnceValue(func() *template.Template {
 	}).Parse(pageText))
 })
 
-const z95 = 1.96
-
 // Run is a finished fit.
 type Run struct {
 	Model          *brenier.Model
@@ -124,7 +122,7 @@ func rows(board *brenier.Leaderboard) []row {
 	low, high := 0.0, math.SmallestNonzeroFloat64
 	for _, c := range board.Candidates {
 		if c.Gap != nil {
-			low, high = min(low, root(*c.Gap-z95**c.Stderr)), max(high, root(*c.Gap+z95**c.Stderr))
+			low, high = min(low, root(*c.Gap-sample.Z95**c.Stderr)), max(high, root(*c.Gap+sample.Z95**c.Stderr))
 		}
 	}
 	place := func(v float64) string { return fmt.Sprintf("%.1f%%", 4+92*(root(v)-low)/(high-low)) }
@@ -133,7 +131,7 @@ func rows(board *brenier.Leaderboard) []row {
 		if c.Gap == nil {
 			out = append(out, row{Candidate: c})
 		} else {
-			out = append(out, row{c, place(*c.Gap - z95**c.Stderr), place(*c.Gap), place(*c.Gap + z95**c.Stderr)})
+			out = append(out, row{c, place(*c.Gap - sample.Z95**c.Stderr), place(*c.Gap), place(*c.Gap + sample.Z95**c.Stderr)})
 		}
 	}
 	return out
@@ -151,7 +149,7 @@ func verdict(board *brenier.Leaderboard) []string {
 	}
 	against := func(baseline string, gain brenier.Estimate) string {
 		standing := "is not measurably better than"
-		if math.Abs(gain.Value) > z95*gain.Stderr && gain.Stderr > 1e-9*math.Abs(*winner.Score) {
+		if math.Abs(gain.Value) > sample.Z95*gain.Stderr && gain.Stderr > 1e-9*math.Abs(*winner.Score) {
 			standing = map[bool]string{true: "is clearly better than", false: "is clearly worse than"}[gain.Value > 0]
 		}
 		return fmt.Sprintf("%s %s (gain %.3g ± %.2g)", standing, baseline, gain.Value, gain.Stderr)
