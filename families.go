@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"brenier.example/brenier/family"
+	"brenier.example/brenier/family/clusters"
+	"brenier.example/brenier/family/directions"
 	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/family/icnn"
 	"brenier.example/brenier/family/quantile"
@@ -20,11 +22,13 @@ var registry = struct {
 	sync.Mutex
 	families []family.Family
 }{families: []family.Family{
-	gaussian.Family{}, gaussian.Shift{}, gaussian.Identity{}, quantile.Family{}, sinkhorn.Family{}, ssnb.Family{}, icnn.Family{},
+	gaussian.Family{}, gaussian.Shift{}, gaussian.Identity{},
+	quantile.Family{}, clusters.Family{}, directions.Family{},
+	sinkhorn.Family{}, ssnb.Family{}, icnn.Family{},
 }}
 
 // reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.
-var reservedNames = []string{stack.Name, "custom", "quadratic", "columnwise", "sum", "reframed"}
+var reservedNames = []string{stack.Name, "custom", "quadratic", "columnwise", "subspace", "piecewise", "sum", "reframed"}
 
 // familyName keeps names safe in specs and in file names.
 var familyName = regexp.MustCompile(`^[A-Za-z]\w*$`)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/internal/numeric/spatial"
@@ -33,11 +34,15 @@ type Data struct {
 	Offset []float64
 	// Gaussian is the optimal map between the samples' Gaussian approximations.
 	Gaussian *potential.Quadratic
+	// Gates, unless nil, divide the source and then the target into the separated clusters that they share.
+	Gates []potential.Gate
 	// Tolerance is the L1 error allowed in a coupling's marginals. Zero leaves it to the family.
 	Tolerance float64
 	Seed      uint64
 	// Final marks a fit that will be most of the saved map, and so is worth more effort.
 	Final bool
+	// Until, unless zero, is the end of the time that a budget leaves to the final fit of an elastic family.
+	Until time.Time
 
 	// Note tells the user how [Data.Thin] made these samples, and is empty for whole ones.
 	Note string
@@ -62,7 +67,7 @@ func (d *Data) Rows() int { return max(d.Source.Rows, d.Target.Rows) }
 func (d *Data) Like(pair sample.Pair) *Data {
 	return &Data{
 		Pair: pair, Split: d.Split, SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit, Offset: d.Offset,
-		Gaussian: d.Gaussian, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final,
+		Gaussian: d.Gaussian, Gates: d.Gates, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final, Until: d.Until,
 	}
 }
 

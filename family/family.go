@@ -50,6 +50,10 @@ type Checked interface {
 type Traits struct {
 	// Instant marks a fit in closed form. It is never dropped in a race, and finishes whatever the budget.
 	Instant bool
+	// Structured marks maps of a simple form, which need few rows. Other families are blended with them only on evidence.
+	Structured bool
+	// Elastic marks a fit that gets better with time, and keeps to [Data.Until].
+	Elastic bool
 	// GridAdvice says which combinations of settings make sense, for a user whose grid has none.
 	GridAdvice string
 }

@@ -112,13 +112,19 @@ func (p invertibleColumnWise) Conjugate() Potential {
 }
 
 // isSeparable reports whether f is column-wise, or an isotropic quadratic.
-func isSeparable(f Potential) bool {
-	if q, quadratic := f.(*Quadratic); quadratic {
-		_, isotropic := q.A.Scalar()
-		return isotropic
+func isSeparable(f Potential) bool { return isIsotropic(f) || IsColumnWise(f) }
+
+func isIsotropic(f Potential) bool {
+	q, is := f.(*Quadratic)
+	if is {
+		_, is = q.A.Scalar()
 	}
-	return IsColumnWise(f)
+	return is
 }
+
+// BendsAlongAxes reports whether f is column-wise in some orthonormal basis, so that its [Mix] with an isotropic quadratic
+// has an exact conjugate.
+func BendsAlongAxes(f Potential) bool { return IsColumnWise(f) || subspaceOf(f) != nil }
 
 // mergeColumnWise returns the sum of separable terms as one potential.
 func mergeColumnWise(terms []Term) Potential {

@@ -47,6 +47,9 @@ const (
 
 // Solve returns the conjugate of f at each row of y, from start or, if that is empty, from the guide's inverse.
 func (s Solver) Solve(ctx context.Context, f Potential, y, start sample.Matrix) (Conjugates, error) {
+	if p := piecewiseIn(f); p != nil {
+		return s.solveByPiece(ctx, f, p, y, start)
+	}
 	s.Gap, s.FloorScale, s.MaxSteps = cmp.Or(s.Gap, DefaultGap), cmp.Or(s.FloorScale, 1), cmp.Or(s.MaxSteps, 1000)
 	out := Conjugates{Value: make([]float64, y.Rows), Gap: make([]float64, y.Rows), Point: start.Clone()}
 	if start.Rows == 0 {

@@ -10,7 +10,7 @@ import (
 
 // Record is a potential as plain data, for saving.
 type Record struct {
-	// Kind names the code that restores it: "quadratic", "sum", "reframed" or a family.
+	// Kind names the code that restores it: one of this package's potentials, or a family.
 	Kind    string
 	Numbers map[string]float64
 	Arrays  map[string]sample.Matrix

@@ -103,8 +103,11 @@ func RestoreSum(record Record, restore func(Record) (Potential, error)) (Potenti
 }
 
 // Mix is [Sum] in its simplest form. Column-wise potentials and isotropic quadratics become one term, which is quicker to
-// evaluate and, if it is the only one, has an exact conjugate.
+// evaluate and, if it is the only one, has an exact conjugate. So do potentials along the same axes.
 func Mix(terms ...Term) Potential {
+	if merged := mergeSubspace(terms); merged != nil {
+		return merged
+	}
 	var separable, others []Term
 	for _, t := range terms {
 		if isSeparable(t.Potential) {

@@ -27,6 +27,7 @@ var builders = []struct {
 }{
 	{"quadratic", quadratic}, {"tensorised", tensorised}, {"logsumexp", logSumExp},
 	{"skewed", skewed}, {"radial", radial}, {"clustered", clustered}, {"near-affine", nearAffine},
+	{"column-wise", columnWise}, {"directions", fewDirections}, {"near-shift", nearShift}, {"factors", factors},
 }
 
 // Names lists the problems. The first three are those of Vacher and Vialard (2022).

@@ -32,7 +32,7 @@ func Blend(f, g potential.Potential, share float64) potential.Potential {
 func (c *Criterion) scoreBestBlend(ctx context.Context, f potential.Potential, start sample.Matrix) (Score, error) {
 	const mostSteps = 3
 	line := blendLine{Criterion: *c, f: f}
-	if potential.IsColumnWise(f) { // with an isotropic regulariser, its conjugate stays exact
+	if potential.BendsAlongAxes(f) { // with an isotropic regulariser, its conjugate stays exact
 		line.Gaussian = &potential.Quadratic{A: potential.ScalarForm(1), From: c.Gaussian.From, To: c.Gaussian.To}
 	}
 	var err error

@@ -34,12 +34,48 @@ func storedTasks(folder string) (tasks []task) {
 	return tasks
 }
 
-func smoothTasks(rows int, seed uint64) (tasks []task) {
-	for k, name := range problem.Names() {
-		for _, d := range []int{4, 8, 16} {
-			rng := rand.New(rand.NewPCG(seed, uint64(100*k+d)))
-			tasks = append(tasks, drawTask(fmt.Sprintf("%s d%d", name, d), Must(problem.New(name, d, rng)), rows, rng))
+// drawnTasks has each kind of problem in a low dimension and a higher one.
+func drawnTasks(rows int, seed uint64) (tasks []task) {
+	add := func(name string, dims []int, rows int, draw func(dim int, rng *rand.Rand) *problem.Problem) {
+		for _, d := range dims {
+			rng := rand.New(rand.NewPCG(seed, uint64(len(tasks))))
+			tasks = append(tasks, drawTask(fmt.Sprintf("%s d%d", name, d), draw(d, rng), rows, rng))
 		}
+	}
+	for _, name := range problem.Names() {
+		draw := func(dim int, rng *rand.Rand) *problem.Problem { return Must(problem.New(name, dim, rng)) }
+		switch name {
+		case "factors":
+			add(name, []int{300, 2000}, rows/4, draw)
+		case "column-wise", "directions", "near-shift":
+			add(name, []int{8, 32}, rows, draw)
+		default:
+			add(name, []int{4, 16}, rows, draw)
+		}
+	}
+	mixture := func(change problem.Change) func(int, *rand.Rand) *problem.Problem {
+		return func(dim int, rng *rand.Rand) *problem.Problem {
+			return problem.Mixture{Dim: dim, Clusters: 5, Separation: 10, Change: change}.New(rng)
+		}
+	}
+	add("shifted clusters", []int{4, 16}, rows, mixture(problem.Shifted))
+	add("reshaped clusters", []int{4, 16}, rows, mixture(problem.Reshaped))
+	return tasks
+}
+
+// pairedTasks takes the source from a random half of the rows and the target from the other half, in both directions.
+// The truth is each source row's partner, which no method has seen.
+func pairedTasks(folder string, seed uint64) (tasks []task) {
+	if folder == "" {
+		return nil
+	}
+	paths := Must(filepath.Glob(filepath.Join(folder, "*.npy")))
+	for k := range 2 {
+		from, to := Read(paths[k]), Read(paths[1-k])
+		order := rand.New(rand.NewPCG(seed, uint64(k))).Perm(from.Rows)
+		first, second := order[:from.Rows/2], order[from.Rows/2:]
+		name := fmt.Sprintf("%s %d to %d", filepath.Base(folder), k+1, 2-k)
+		tasks = append(tasks, task{name, from.Take(first), to.Take(second), from.Take(first), to.Take(first)})
 	}
 	return tasks
 }

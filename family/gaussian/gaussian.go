@@ -27,8 +27,8 @@ const (
 // invertible when columns are constant or copied. In high dimension the map is isotropic off the leading principal axes.
 func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 	q := &potential.Quadratic{From: source.Mean(), To: target.Mean()}
-	nx, ny, d := source.EffectiveSize(), target.EffectiveSize(), source.Cols
-	if d <= 2*subspaceRank || d <= denseUpTo && min(nx, ny) >= 2*float64(d) {
+	nx, ny := source.EffectiveSize(), target.EffectiveSize()
+	if IsDense(source, target) {
 		var err error
 		q.A, err = balance(linalg.Covariance(source, q.From), linalg.Covariance(target, q.To), nx, ny)
 		return q, err
@@ -49,6 +49,12 @@ func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 	left := func(all, inside sample.Matrix) float64 { return energy(all) - (1-1e-6)*energy(inside) }
 	q.A = core.Embed(basis, slope(left(x, insideX), left(y, insideY)))
 	return q, nil
+}
+
+// IsDense reports whether [Fit] gives these samples a whole matrix.
+func IsDense(source, target sample.Set) bool {
+	d := source.Cols
+	return d <= 2*subspaceRank || d <= denseUpTo && min(source.EffectiveSize(), target.EffectiveSize()) >= 2*float64(d)
 }
 
 // halves shuffles the rows first, since their order may follow a pattern.

@@ -45,11 +45,14 @@ func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
 
 // Traits implements [family.Distinctive].
 func (Family) Traits() family.Traits {
-	return family.Traits{GridAdvice: "negativity, moments and epochs go with the paper's recipe, and depth, networks and steps with the others"}
+	return family.Traits{
+		Elastic:    true,
+		GridAdvice: "negativity, moments and epochs go with the paper's recipe, and depth, networks and steps with the others",
+	}
 }
 
-// Training keeps about a dozen single-precision numbers for each weight: gradients, moments, rates, averages and transposes.
-const bytesPerWeight, mostBytes = 48, 2 << 30
+// Training keeps about twenty single-precision numbers for each weight: gradients, moments, rates, averages and transposes.
+const bytesPerWeight, mostBytes = 80, 2 << 30
 
 // Check implements [family.Checked].
 func (Family) Check(params family.Params, data *family.Data) error {
@@ -69,24 +72,28 @@ func (Family) Check(params family.Params, data *family.Data) error {
 func rowsOf(data *family.Data) int { return min(data.Source.Rows, data.Target.Rows) }
 
 func (s Settings) bytesPerNetwork(data *family.Data) int {
-	dim, depth := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data)).Depth
-	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, s.Width, depth))
+	dim, plan := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data))
+	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, plan.Width, plan.Depth))
 }
 
 func isPaper(params family.Params) bool { return params.Choice("recipe") == "paper" }
 
 func settings(params family.Params, data *family.Data) Settings {
 	s := Settings{
-		Width:    cmp.Or(int(params.Number("width")), defaultWidth),
+		Width:    int(params.Number("width")),
 		Depth:    int(params.Number("depth")),
 		Networks: int(params.Number("networks")),
 		Steps:    int(params.Number("steps")),
 		Rate:     params.Number("rate"),
 		Thorough: data.Final,
+		Until:    data.Until,
 		Seed:     data.Seed,
 	}
-	if params.Choice("recipe") == "smooth" {
+	switch params.Choice("recipe") {
+	case "smooth":
 		s.Recipe = Smooth
+	case "paper":
+		s.Width = cmp.Or(s.Width, defaultWidth)
 	}
 	// Between them, these train on every row and stop by every row. On many rows the time is better spent on more steps.
 	if data.Final && rowsOf(data) < manyRows {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -17,7 +18,7 @@ import (
 // Settings control [Fit]. The zero value works.
 type Settings struct {
 	Recipe Recipe
-	// Width is the size of the first softplus layer (default 64); later layers have half. Depth is their number (default 2, or 3 on many rows).
+	// Width is the size of the first softplus layer (default 64, or more with spare time on very many rows); later layers have half. Depth is their number (default 2, or 3 on many rows).
 	Width, Depth int
 	// Networks is the number that are trained and averaged (default 2). Each holds out a different eighth of the rows.
 	Networks int
@@ -27,7 +28,9 @@ type Settings struct {
 	Rate  float64
 	// Thorough allows more steps, where there are the rows for them.
 	Thorough bool
-	Seed     uint64
+	// Until, unless zero, is when to end. Training may go on for longer than usual to use that time, or be hurried to keep to it.
+	Until time.Time
+	Seed  uint64
 }
 
 const (
@@ -35,7 +38,7 @@ const (
 
 	innerParts = 8
 	// mostTrainingRows is about as many as the longest training visits a few times each.
-	mostTrainingRows = 400_000
+	mostTrainingRows = 1_000_000
 )
 
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
@@ -72,13 +75,14 @@ func (s schedule) train(ctx context.Context, partition family.Partition) ([]*net
 		train, stop := partition.HoldOut(k % partition.Parts())
 		learners[k] = recipes[s.Recipe].newLearner(train, stop.Thin(s.stopRows, rng), s.Settings, rng)
 	})
+	s.start = time.Now()
 	return trainUntilOverfit(ctx, learners, s)
 }
 
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.
 func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (best []*network[float32], err error) {
 	scores, least, first, bestAt := make([]float64, len(learners)), math.Inf(1), 0.0, 0
-	for done := 0; done < s.Steps && done < 2*bestAt+s.patience; {
+	for done := 0; best == nil || s.progress(done) < 1 && done < 2*bestAt+s.patience; {
 		steps := min(max(10, done/5), s.Steps-done)
 		if done == 0 && best == nil {
 			steps = 0

@@ -102,7 +102,7 @@ func TestGradientOfTheSemiDual(t *testing.T) {
 	source, target := Weighted(rng, Normal(rng, 25, d)), Weighted(rng, Normal(rng, 20, d))
 	single := convert[float32](n)
 	gradient := single.blank()
-	newSplit(sample.Pair{Source: source, Target: target}).addGradient(newPass[float32](d, n.shapes), single, gradient, 1000, rng, effort{200, 1e-11})
+	newSplit(sample.Pair{Source: source, Target: target}).addGradient(newPass[float32](d, n.shapes), single, gradient, 1000, rng, schedule{effort: effort{200, 1e-11}})
 	checkWeightGradient(t, n, convert[float64](gradient), func() float64 {
 		f := newPotential(newChart(Scaling(d, 1), Scaling(d, 1).A.Matrix(d), 1), curvatureFloor, []*network[float64]{n})
 		solver := potential.Solver{Guide: Scaling(d, 1), Floor: potential.ScalarForm(curvatureFloor), Gap: 1e-16}

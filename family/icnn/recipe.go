@@ -14,9 +14,9 @@ type Recipe int
 
 // The recipes.
 const (
-	// Sharp suits maps that tear, such as those between clusters. It adds a log-sum-exp pool, and learns how tight each bend is.
+	// Sharp suits maps that tear, such as those between clusters. It adds a log-sum-exp pool, learns how tight each bend is, and trains by [soap].
 	Sharp Recipe = iota
-	// Smooth suits maps that only bend. It starts softer and learns more slowly.
+	// Smooth suits maps that only bend. It starts softer, and trains by plain Adam, whose slowness keeps it smooth.
 	Smooth
 )
 
@@ -30,14 +30,14 @@ type recipe struct {
 }
 
 var recipes = map[Recipe]recipe{
-	Sharp:  {rate: 0.1, outputRate: 0.04, hiddenRate: 0.2, squareRate: 0.1, squareOutputRate: 0.016, slope: 2, quadratic: 0.6, sharp: true},
+	Sharp:  {rate: 0.07, outputRate: 0.04, hiddenRate: 0.2, squareRate: 0.1, squareOutputRate: 0.016, slope: 2, quadratic: 0.6, sharp: true},
 	Smooth: {rate: 0.02, outputRate: 0.3, hiddenRate: 0.5, squareRate: 0.3, squareOutputRate: 0.3, slope: 0.7, quadratic: 0.6},
 }
 
 const (
 	biasRate        = 0.35
 	temperatureRate = 0.3
-	sharpeningRate  = 0.12
+	sharpeningRate  = 0.085
 	poolHiddenRate  = 0.8
 	poolSlope       = 6
 	// startShare is the part of the identity map that each kind of layer, other than the square one, starts with.
@@ -122,8 +122,9 @@ func (r recipe) newLearner(train, stop sample.Pair, s Settings, rng *rand.Rand) 
 		average: convert[float32](net), rateOf: net.blank(), pass: newPass[float32](net.dim, net.shapes), rng: rng,
 	}
 	r.setRates(m.rateOf, train.Target)
-	if m.rates = m.rateOf.all; r.sharp {
-		m.sharpeners = newSharpeners(net)
+	m.rates, m.move = m.rateOf.all, m.adam.move
+	if r.sharp {
+		m.sharpeners, m.move = newSharpeners(net), newSoap(m.adam).move
 	}
 	return m
 }

@@ -1,40 +1,45 @@
 package icnn
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/spatial"
 	"brenier.example/brenier/sample"
 )
 
-// rows is a sample in the chart's coordinates, with weights whose mean is 1.
+// rows is a sample in the chart's coordinates, with weights whose mean is 1. Rows that are near in number are near in space.
 type rows struct {
 	points  kernel.Mat[float32]
 	weights []float32
-	order   []int
-	next    int
+	// sorted lists the rows to draw, and order has them as they are drawn in the present pass, up to next.
+	sorted, order []int
+	next          int
 }
 
 // newRows repeats heavy points, so that no single row can swamp a batch.
 func newRows(s sample.Set) *rows {
+	s = s.Subset(spatial.Order(s.Matrix, 2))
 	r := &rows{points: kernel.Pack[float32](s.Rows, s.Cols, s.Data)}
 	copies := func(w float64) int { return max(1, int(w*float64(s.Rows)/2)) }
 	for i, w := range s.Weights {
 		for range copies(w) {
-			r.order = append(r.order, i)
+			r.sorted = append(r.sorted, i)
 		}
 	}
 	for _, w := range s.Weights {
-		r.weights = append(r.weights, float32(w*float64(len(r.order))/float64(copies(w))))
+		r.weights = append(r.weights, float32(w*float64(len(r.sorted))/float64(copies(w))))
 	}
-	r.next = len(r.order)
+	r.order, r.next = make([]int, len(r.sorted)), len(r.sorted)
 	return r
 }
 
 // draw returns up to n rows, passing through all of them in a new random order each time.
 func (r *rows) draw(n int, rng *rand.Rand) []int {
 	if r.next == len(r.order) {
-		rng.Shuffle(len(r.order), func(a, b int) { r.order[a], r.order[b] = r.order[b], r.order[a] })
+		copy(r.order, r.sorted)
+		stratify(r.order, make([]int, len(r.order)), rng)
 		r.next = 0
 	}
 	first := r.next
@@ -42,10 +47,42 @@ func (r *rows) draw(n int, rng *rand.Rand) []int {
 	return r.order[first:r.next]
 }
 
+// stratify sends one of each two neighbours, at random, to each half of the list, and does the same within the halves.
+// Every batch then covers the sample evenly, which takes much of the noise out of its gradient.
+func stratify(list, scratch []int, rng *rand.Rand) {
+	if len(list) <= tileRows/2 {
+		return
+	}
+	half := len(list) / 2
+	for k := range half {
+		coin := rng.IntN(2)
+		scratch[k], scratch[half+k] = list[2*k+coin], list[2*k+1-coin]
+	}
+	copy(list, scratch[:2*half])
+	stratify(list[:half], scratch, rng)
+	stratify(list[half:], scratch, rng)
+}
+
 // load puts the given rows of points into a pass, seeded with their weights times scale.
 func (r *rows) load(p *pass[float32], points kernel.Mat[float32], tile []int, scale float32) {
 	for k, i := range tile {
 		copy(p.point(k), points.Row(i))
 		p.seeds.Data[k] = scale * r.weights[i]
+	}
+}
+
+// jitter mixes each loaded row with two of its neighbours, so that a network cannot dip at single rows.
+// spread is the noise's deviation over the neighbourhood's. The mixture keeps the neighbourhood's mean and covariance.
+func (r *rows) jitter(p *pass[float32], tile []int, spread float64, rng *rand.Rand) {
+	const neighbours = 24
+	size := min(neighbours, r.points.Rows)
+	kept := math.Sqrt(1 - spread*spread)
+	own, toward, away := float32(kept), float32((1-kept)/2+spread/math.Sqrt2), float32((1-kept)/2-spread/math.Sqrt2)
+	for k, i := range tile {
+		first, point := min(i/size*size, r.points.Rows-size), p.point(k)
+		a, b := r.points.Row(first + rng.IntN(size))[:len(point)], r.points.Row(first + rng.IntN(size))[:len(point)]
+		for c, v := range point {
+			point[c] = own*v + toward*a[c] + away*b[c]
+		}
 	}
 }

@@ -1,36 +1,71 @@
 package icnn
 
-import "cmp"
+import (
+	"cmp"
+	"math"
+	"time"
+)
 
 // manyRows is the size from which training changes. Under it a network overfits long before it converges, and a target's preimage
 // is visited every few dozen steps. Over it the limit is the optimiser, and a preimage is stale whenever its row is drawn.
 const manyRows = 16_384
+
+// spareTimeSteps is how many times the usual steps may be taken while [Settings.Until] has not come.
+const spareTimeSteps = 8
 
 // schedule is how long and how carefully networks train on samples of some size.
 type schedule struct {
 	Settings
 	// effort is spent on a preimage at each visit. A stale one that is left unsolved biases the gradient, and training diverges.
 	effort effort
+	// jitter is the spread of [rows.jitter] on the source.
+	jitter float64
 	// stopRows limits the held-out rows, and patience is the least number of steps to wait for a better score on them.
 	stopRows, patience int
-	// anneal lowers the rate to zero over the last two thirds of the steps.
+	// anneal lowers the rate to zero over the last two thirds of the run.
 	anneal bool
+	start  time.Time
 }
 
 // scheduleFor fills in the settings that were left out.
 func scheduleFor(s Settings, rows int) schedule {
-	s.Width, s.Networks = cmp.Or(s.Width, defaultWidth), cmp.Or(s.Networks, defaultNetworks)
-	steps, rate := min(max(1500, rows/2), 5000), recipes[s.Recipe].rate
+	const (
+		mostJitter, jitterScale = 0.35, 1.8 // like a kernel's width, it falls with the fifth root of the rows
+		rowsPerStep, mostSteps  = 8, 24_000
+		slower                  = 0.7
+		wideFrom                = 500_000
+	)
+	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
+	width, depth, rate := defaultWidth, defaultDepth, recipes[s.Recipe].rate
+	steps := min(max(1500, rows/2), 5000)
 	if rows < manyRows {
-		s.Depth, s.Steps, s.Rate = cmp.Or(s.Depth, defaultDepth), cmp.Or(s.Steps, steps), cmp.Or(s.Rate, rate)
-		return schedule{Settings: s, effort: effort{steps: 4, tolerance: 5e-3}, stopRows: 2000, patience: 100}
+		plan.effort, plan.stopRows, plan.patience = effort{steps: 4, tolerance: 5e-3}, 2000, 100
+	} else {
+		if s.Thorough {
+			steps = min(steps+rows/rowsPerStep, mostSteps)
+		}
+		depth, rate = depth+1, slower*rate
+		plan.effort, plan.stopRows, plan.patience = effort{steps: 25, tolerance: 1e-3}, 8000, cmp.Or(s.Steps, steps)/5
+		plan.anneal = true
 	}
-	const rowsPerStep, mostSteps, slower = 8, 24_000, 0.5
-	if s.Thorough {
-		steps = min(steps+rows/rowsPerStep, mostSteps)
+	if !s.Until.IsZero() {
+		steps *= spareTimeSteps
+		if rows >= wideFrom {
+			width += width / 2
+		}
 	}
-	s.Depth, s.Steps, s.Rate = cmp.Or(s.Depth, defaultDepth+1), cmp.Or(s.Steps, steps), cmp.Or(s.Rate, slower*rate)
-	return schedule{Settings: s, effort: effort{steps: 25, tolerance: 1e-3}, stopRows: 8000, patience: s.Steps / 5, anneal: true}
+	plan.Width, plan.Depth, plan.Networks = cmp.Or(s.Width, width), cmp.Or(s.Depth, depth), cmp.Or(s.Networks, defaultNetworks)
+	plan.Steps, plan.Rate = cmp.Or(s.Steps, steps), cmp.Or(s.Rate, rate)
+	return plan
+}
+
+// progress returns the share of the run that is over after some steps: by their number or, if that is sooner, by the clock.
+func (s schedule) progress(steps int) float64 {
+	share := float64(steps) / float64(s.Steps)
+	if !s.Until.IsZero() {
+		share = max(share, float64(time.Since(s.start))/float64(max(s.Until.Sub(s.start), 1)))
+	}
+	return min(share, 1)
 }
 
 // rateAt returns the learning rate of a step, counted from 0.
@@ -38,7 +73,7 @@ func (s schedule) rateAt(step int) float64 {
 	const warmUpSteps, annealedShare = 20, 2.0 / 3
 	rate := s.Rate * min(1, float64(step+1)/warmUpSteps)
 	if s.anneal {
-		rate *= min(1, (1-float64(step)/float64(s.Steps))/annealedShare)
+		rate *= min(1, (1-s.progress(step))/annealedShare)
 	}
 	return rate
 }

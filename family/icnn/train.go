@@ -23,15 +23,19 @@ func newSplit(pair sample.Pair) split {
 
 // addGradient adds to sum the gradient of J = E f(x) + E f*(y) on a batch of each side. By the envelope theorem
 // it is that of E f(x) − E f(z) with the targets' preimages z held still.
-func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch int, rng *rand.Rand, care effort) {
+func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch int, rng *rand.Rand, plan schedule) {
 	side := func(r *rows, points kernel.Mat[float32], sign float32) {
 		size := min(batch, len(r.order))
 		for left := size; left > 0; {
 			tile := r.draw(min(left, tileRows), rng)
-			if left -= len(tile); r == s.target {
-				s.tracker.follow(p, net, tile, care)
+			left -= len(tile)
+			if r == s.target {
+				s.tracker.follow(p, net, tile, plan.effort)
 			}
 			r.load(p, points, tile, sign/float32(size))
+			if r == s.source {
+				r.jitter(p, tile, plan.jitter, rng)
+			}
 			p.forward(net, len(tile))
 			p.backward(net)
 			p.addWeightGradient(sum)
@@ -44,14 +48,14 @@ func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch i
 // score returns J, less the constant that the curvature floor adds on the source.
 func (s split) score(ctx context.Context, p *pass[float32], net *network[float32], care effort) float64 {
 	j := 0.0
-	for tile := range slices.Chunk(s.source.order, tileRows) {
+	for tile := range slices.Chunk(s.source.sorted, tileRows) {
 		s.source.load(p, s.source.points, tile, 1)
 		p.forward(net, len(tile))
 		for k, i := range tile {
 			j += float64(s.source.weights[i]) * float64(p.value[k]) / float64(len(s.source.order))
 		}
 	}
-	for tile := range slices.Chunk(s.target.order, tileRows) {
+	for tile := range slices.Chunk(s.target.sorted, tileRows) {
 		if ctx.Err() != nil {
 			return 0
 		}
@@ -66,6 +70,8 @@ func (s split) score(ctx context.Context, p *pass[float32], net *network[float32
 // learner is one network in training, with the running average of its weights, which is what is scored and kept.
 type learner struct {
 	*adam
+	// move is the optimiser's: plain Adam's, or that of [soap].
+	move        func(kernel.AdamStep)
 	train, stop split
 	average     *network[float32]
 	rateOf      *network[float32] // the optimiser's rates, seen as a network
@@ -89,7 +95,10 @@ func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 		if ctx.Err() != nil {
 			return 0
 		}
-		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, s.effort)
+		if s.progress(m.steps) == 1 {
+			break
+		}
+		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, s)
 		m.update(m.next(s.rateAt(m.steps)))
 		blend[0] = float32(1 / (1 + averagedShare*float64(m.steps)))
 		blend[1] = -blend[0]

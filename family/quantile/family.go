@@ -18,6 +18,9 @@ type Family struct{}
 // Name implements [family.Family].
 func (Family) Name() string { return "quantile" }
 
+// Traits implements [family.Distinctive].
+func (Family) Traits() family.Traits { return family.Traits{Structured: true} }
+
 // Keys implements [family.Family].
 func (Family) Keys() []family.Key { return []family.Key{{Name: "smoothing"}} }
 

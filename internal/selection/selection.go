@@ -120,7 +120,7 @@ func start(r Request) (j *job, err error) {
 	if j.field, err = parseField(r.Candidates, r.Families); err != nil {
 		return nil, err
 	}
-	r.Prepare.Adapt = j.field.stacking
+	r.Prepare.Adapt, r.Prepare.Split = j.field.stacking, split.Splitter
 	// These are all stated in the user's own cost.
 	r.Prepare.KeepCost = r.Custom != nil || r.Split.Delta > 0 || r.Curvature != nil
 	if j.problem, err = prepare.Run(r.Inputs, r.Prepare); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // fitRevision is part of every fingerprint. Raise it when a family's fit changes, so that old work is not resumed.
-const fitRevision = 2
+const fitRevision = 3
 
 // store keeps each fit in the work directory, as a model file.
 type store struct {
@@ -40,7 +40,8 @@ func (s *store) fingerprint(t race.Task) string {
 		rows = workdir.Digest(values...)
 		s.digests.Store(weak.Make(data), rows)
 	}
-	settings := fmt.Appendln(nil, fitRevision, rows, data.Seed, data.Final, s.problem.Columns, t.Candidate.Family.Name(), t.Candidate.Params)
+	effort := fmt.Sprint(data.Final, data.Until.Unix())
+	settings := fmt.Appendln(nil, fitRevision, rows, data.Seed, effort, s.problem.Columns, t.Candidate.Family.Name(), t.Candidate.Params)
 	return workdir.Digest(settings)
 }
 

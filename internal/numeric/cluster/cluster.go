@@ -20,17 +20,9 @@ type Clustering struct {
 	// Centres has the centroid of each cluster.
 	Centres sample.Matrix
 
-	cells     sample.Matrix
-	clusterOf []int32 // for each cell
-}
-
-// Assign returns the number of each point's cluster.
-func (c Clustering) Assign(points sample.Matrix) []int32 {
-	clusters := Nearest(points, c.cells)
-	for i, cell := range clusters {
-		clusters[i] = c.clusterOf[cell]
-	}
-	return clusters
+	// A point belongs to the nearest of Cells, and ClusterOf has the cluster of each of those.
+	Cells     sample.Matrix
+	ClusterOf []int32
 }
 
 // part is some cells that have been joined.
@@ -43,10 +35,10 @@ type part struct {
 func Find(points sample.Matrix, rng *rand.Rand) Clustering {
 	const mostCells, rowsPerCell = 40, 20
 	cells := kMeans(points, min(mostCells, points.Rows/rowsPerCell), rng)
-	c := Clustering{cells: centroids(points, cells), clusterOf: make([]int32, len(cells))}
+	c := Clustering{Cells: centroids(points, cells), ClusterOf: make([]int32, len(cells))}
 	var parts []*part
 	for k, rows := range cells {
-		parts = append(parts, &part{[]int{k}, rows, c.cells.Row(k)})
+		parts = append(parts, &part{[]int{k}, rows, c.Cells.Row(k)})
 	}
 
 	apart := map[[2]*part]bool{}
@@ -68,7 +60,7 @@ func Find(points sample.Matrix, rng *rand.Rand) Clustering {
 	for k, p := range parts {
 		copy(c.Centres.Row(k), p.centre)
 		for _, cell := range p.cells {
-			c.clusterOf[cell] = int32(k)
+			c.ClusterOf[cell] = int32(k)
 		}
 	}
 	return c

@@ -1,10 +1,12 @@
-package cluster
+package cluster_test
 
 import (
 	"math"
 	"testing"
 
+	"brenier.example/brenier/internal/numeric/cluster"
 	. "brenier.example/brenier/internal/testkit"
+	"brenier.example/brenier/potential"
 )
 
 func TestSeparatedClustersAreFoundWhole(t *testing.T) {
@@ -15,11 +17,11 @@ func TestSeparatedClustersAreFoundWhole(t *testing.T) {
 		for i := range points.Rows {
 			points.Row(i)[0] += 12 * float64(kind(i))
 		}
-		found := Find(points, rng)
+		found := cluster.Find(points, rng)
 		if found.Centres.Rows != 3 {
 			t.Fatalf("d=%d: found %d clusters", d, found.Centres.Rows)
 		}
-		labels := found.Assign(points)
+		labels := potential.Gate{Centres: found.Cells, Pieces: found.ClusterOf}.Assign(points)
 		for i, label := range labels {
 			if label != labels[kind(i)] {
 				t.Fatalf("d=%d: row %d is in the wrong cluster", d, i)
@@ -36,7 +38,7 @@ func TestOneLumpIsOneCluster(t *testing.T) {
 			for i, v := range points.Data {
 				points.Data[i] = shape(v)
 			}
-			if found := Find(points, rng); found.Centres.Rows != 1 {
+			if found := cluster.Find(points, rng); found.Centres.Rows != 1 {
 				t.Errorf("%s, d=%d: found %d clusters", name, d, found.Centres.Rows)
 			}
 		}
@@ -48,7 +50,7 @@ func TestAFewFarRowsAreACluster(t *testing.T) {
 	for i := range 5 {
 		points.Row(i)[0] += 60
 	}
-	if found := Find(points, Rand(2)); found.Centres.Rows != 2 {
+	if found := cluster.Find(points, Rand(2)); found.Centres.Rows != 2 {
 		t.Errorf("found %d clusters", found.Centres.Rows)
 	}
 }

@@ -33,16 +33,19 @@ const shortList = 6
 // Estimator returns an approximate [Plan.Dual]. The closer it is, the fewer scans a solve takes.
 type Estimator func(ctx context.Context, source, target sample.Set) ([]float64, error)
 
-// Solve couples two samples, which should be about centred.
+// Solve couples two samples, which should be about centred. estimate may be nil for small ones.
 func Solve(ctx context.Context, source, target sample.Set, estimate Estimator) (Plan, error) {
 	if source.Cols == 1 {
 		return solveLine(source, target), nil
 	}
 	n, m := source.Rows, target.Rows
 	reach := longest(source.Matrix) * longest(target.Matrix)
-	start, err := estimate(ctx, source, target)
-	if err != nil {
-		return Plan{}, err
+	start := make([]float64, m)
+	if estimate != nil {
+		var err error
+		if start, err = estimate(ctx, source, target); err != nil {
+			return Plan{}, err
+		}
 	}
 	// Costs are taken relative to the starting duals, so that the first pivots pick the likeliest arcs.
 	bias := floats.ScaleTo(make([]float64, m), -1, start)

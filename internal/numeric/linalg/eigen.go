@@ -38,7 +38,7 @@ func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
 		basis.Data[i] = rng.NormFloat64()
 	}
 	for range sweeps {
-		basis = orthonormalise(Cross(Mul(m, Transpose(basis)), m))
+		basis = Orthonormalise(Cross(Mul(m, Transpose(basis)), m))
 	}
 	if basis.Rows == 0 {
 		return basis, nil
@@ -60,8 +60,8 @@ func strongestEigenvectors(m sample.Matrix, k int) (sample.Matrix, error) {
 	return vectors.Take(rows), err
 }
 
-// orthonormalise runs Gram–Schmidt on the rows, in place, and drops those that depend on earlier ones.
-func orthonormalise(m sample.Matrix) sample.Matrix {
+// Orthonormalise runs Gram–Schmidt on the rows, in place, and drops those that depend on earlier ones.
+func Orthonormalise(m sample.Matrix) sample.Matrix {
 	kept := 0
 	for i := range m.Rows {
 		row := m.Row(i)
@@ -75,4 +75,17 @@ func orthonormalise(m sample.Matrix) sample.Matrix {
 		}
 	}
 	return m.Slice(0, kept)
+}
+
+// Orthonormal reports whether the rows are unit vectors at right angles.
+func Orthonormal(m sample.Matrix) bool {
+	const rounding = 1e-6
+	if m.Rows > m.Cols {
+		return false
+	}
+	products := Mul(m, Transpose(m))
+	for i := range products.Rows {
+		products.Row(i)[i]--
+	}
+	return sample.FirstBeyond(products.Data, rounding) < 0
 }

@@ -7,6 +7,7 @@ import (
 
 	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
 )
@@ -18,8 +19,8 @@ type Units struct {
 	heldOut sample.Pair
 	// origins are the points about which J is stated, for the source and the target. They change every score alike.
 	origins [2]*prepare.Side
-	// unlift, if the frame is lifted, is what to add to a score to state it for the user's own cost.
-	unlift *semidual.Score
+	// toOwnCost, if the frame is lifted or reduced, is what to add to a score to state it for the user's own cost.
+	toOwnCost *semidual.Score
 }
 
 // NewUnits is for scores on the given rows, which are in the user's units. It states J about the centres of a reference frame or,
@@ -30,31 +31,40 @@ func NewUnits(ctx context.Context, frame *prepare.Frame, raw sample.Pair, refere
 		origins = [2]*prepare.Side{frame.Raw(), frame.Raw()}
 	}
 	u := Units{frame: frame, heldOut: frame.EnterPair(raw), origins: origins}
-	if !frame.Lifted {
+	plain := frame.AsAsked()
+	if plain == frame {
 		return u, nil
 	}
 
-	// Lifting moves J by nearly the same amount for every good map. These rows' own Gaussian map measures that amount.
-	lifted, err := u.gaussianScore(ctx)
+	// Lifting moves J by nearly the same amount for every good map, and these rows' own Gaussian map measures that amount.
+	// Reducing leaves out the same part of every map, which is that of the isotropic map with the slope off the basis.
+	yardstick := gaussian.Fit
+	if frame.Reduced {
+		slope := frame.Target.Rest / frame.Source.Rest * frame.Source.Unit / frame.Target.Unit
+		yardstick = func(source, _ sample.Set) (*potential.Quadratic, error) {
+			origin := make([]float64, source.Cols)
+			return &potential.Quadratic{A: potential.ScalarForm(slope), From: origin, To: origin}, nil
+		}
+	}
+	working, err := u.affineScore(ctx, yardstick)
 	if err != nil {
 		return u, err
 	}
-	plain := frame.Unlifted()
-	own, err := Units{frame: plain, heldOut: plain.EnterPair(raw), origins: origins}.gaussianScore(ctx)
+	own, err := Units{frame: plain, heldOut: plain.EnterPair(raw), origins: origins}.affineScore(ctx, yardstick)
 	if err != nil {
 		return u, err
 	}
-	floats.Sub(own.SourceTerms, lifted.SourceTerms)
-	floats.Sub(own.TargetTerms, lifted.TargetTerms)
-	u.unlift = &own
+	floats.Sub(own.SourceTerms, working.SourceTerms)
+	floats.Sub(own.TargetTerms, working.TargetTerms)
+	u.toOwnCost = &own
 	return u, nil
 }
 
 // HeldOut returns the rows in the frame's working coordinates.
 func (u Units) HeldOut() sample.Pair { return u.heldOut }
 
-func (u Units) gaussianScore(ctx context.Context) (semidual.Score, error) {
-	g, err := gaussian.Fit(u.heldOut.Source, u.heldOut.Target)
+func (u Units) affineScore(ctx context.Context, fit func(source, target sample.Set) (*potential.Quadratic, error)) (semidual.Score, error) {
+	g, err := fit(u.heldOut.Source, u.heldOut.Target)
 	if err != nil {
 		return semidual.Score{}, err
 	}
@@ -79,9 +89,9 @@ func (u Units) Convert(score semidual.Score) semidual.Score {
 	for j, term := range score.TargetTerms {
 		out.TargetTerms[j] = s*t*term + t*floats.Dot(a, u.heldOut.Target.Row(j)) + constant
 	}
-	if u.unlift != nil {
-		floats.Add(out.SourceTerms, u.unlift.SourceTerms)
-		floats.Add(out.TargetTerms, u.unlift.TargetTerms)
+	if u.toOwnCost != nil {
+		floats.Add(out.SourceTerms, u.toOwnCost.SourceTerms)
+		floats.Add(out.TargetTerms, u.toOwnCost.TargetTerms)
 	}
 	out.J = floats.Dot(u.heldOut.Source.Weights, out.SourceTerms) + floats.Dot(u.heldOut.Target.Weights, out.TargetTerms)
 	return out

@@ -76,7 +76,7 @@ func (c Case) w2Squared(ctx context.Context) (leaderboard.Estimate, error) {
 	if err != nil {
 		return leaderboard.Estimate{}, err
 	}
-	score, frame := units.Convert(c.Score), c.Frame.Unlifted()
+	score, frame := units.Convert(c.Score), c.Frame.AsAsked()
 	shift := frame.Offset(&frame.Target, &frame.Source)
 	terms := func(s sample.Set, unit, sign float64, potential []float64) []float64 {
 		out := make([]float64, s.Rows)

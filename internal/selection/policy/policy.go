@@ -54,8 +54,10 @@ const (
 	RefitEnd = 0.9
 	// WithoutRefit is added to the first two when test samples leave nothing to refit.
 	WithoutRefit = 0.15
-	// AmpleTime is the share within which the refit must start to spend extra effort.
-	AmpleTime = 1.0 / 3
+	// AmpleTime is the share within which the refit must start to spend extra effort. It then has as long as all that came before.
+	AmpleTime = RefitEnd / 2
+	// ElasticEnd is when fits that use all the time that they are given aim to end.
+	ElasticEnd = 0.86
 )
 
 // Deadline returns the moment at which the given share is spent.
@@ -94,6 +96,7 @@ const (
 	Finishing
 	Verdict
 	Cells
+	Components
 )
 
 // Rand returns the stream's generator for a seed. index tells repeated uses apart.

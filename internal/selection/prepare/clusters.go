@@ -51,15 +51,16 @@ func (p *Problem) balanceClusters(rare [2][]bool, seed uint64) error {
 		return nil
 	}
 
-	labelled := p.Pair
+	labelled, gates := p.Pair, make([]potential.Gate, 2)
 	for side, s := range []*sample.Set{&labelled.Source, &labelled.Target} {
-		s.Labels = found[side].Assign(s.Matrix)
-		for i, c := range s.Labels {
-			s.Labels[i] = labelOf[side][c]
+		gates[side].Centres = found[side].Cells
+		for _, c := range found[side].ClusterOf {
+			gates[side].Pieces = append(gates[side].Pieces, labelOf[side][c])
 		}
+		s.Labels = gates[side].Assign(s.Matrix)
 	}
 	if sharesAgree(labelled, count) {
-		p.Pair = labelled.EqualShares()
+		p.Pair, p.Gates = labelled.EqualShares(), gates
 		p.note("The samples have %d separated clusters whose shares differ by no more than chance, so each was given the same share of both.", count)
 	}
 	return nil

@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -15,14 +16,16 @@ import (
 
 // Frame leads from users' coordinates to working ones, in which each sample is centred and its columns have a mean variance of 1.
 // Optimal maps commute with that change. They do not commute with Scales or Basis, which are therefore the user's choice,
-// but for the slight change that lifting makes.
+// but for the slight change that lifting makes, and the reduction of wide data.
 type Frame struct {
 	// Scales divides the columns of both samples, or is nil.
 	Scales []float64
 	// Lifted reports that Scales only lift columns of tiny scale, and that the cost is still meant to be the user's own.
 	Lifted bool
 	// Basis has the principal axes that are kept as its rows, or is empty.
-	Basis          sample.Matrix
+	Basis sample.Matrix
+	// Reduced reports that held-out rows chose Basis. It only limits the maps, and the cost is still that of all the columns.
+	Reduced        bool
 	Source, Target Side
 }
 
@@ -37,56 +40,80 @@ type Side struct {
 
 // NewFrame measures two samples, each of which must have two distinct rows.
 func NewFrame(pair sample.Pair, s Settings) (*Frame, error) {
-	source, target, components := pair.Source, pair.Target, s.Components
 	f, sets, variances := new(Frame), pair.Sides(), [2][]float64{}
 	sides := [2]*Side{&f.Source, &f.Target}
 	parallel.For(2, func(k int) {
 		*sides[k] = locate(sets[k])
 		variances[k] = sets[k].Variances(sides[k].Centre)
 	})
-	spreads := make([]float64, source.Cols)
+	dim := pair.Source.Cols
+	spreads := make([]float64, dim)
 	for k := range spreads {
 		vx, vy := variances[0][k], variances[1][k]
 		spreads[k] = math.Sqrt(math.Sqrt(cmp.Or(vx, vy)) * math.Sqrt(cmp.Or(vy, vx)))
 	}
-	switch {
-	case s.Standardize:
-		for _, spread := range spreads {
-			f.Scales = append(f.Scales, cmp.Or(spread, 1))
+	for k := 0; s.Standardize && k < dim; k++ {
+		f.Scales = append(f.Scales, cmp.Or(spreads[k], 1))
+	}
+	f.setUnits(variances)
+	if min(f.Source.Unit, f.Target.Unit) < 1/sample.MaxMagnitude {
+		return nil, fmt.Errorf("the points differ by less than %v; rescale them", 1/sample.MaxMagnitude)
+	}
+
+	components, ours := s.Components, s.Adapt && !s.KeepCost && s.Components == 0
+	if ours && dim >= wideFrom {
+		var err error
+		if components, err = chooseComponents(f.EnterPair(pair), s); err != nil {
+			return nil, err
 		}
-	case s.Adapt && !s.KeepCost && components == 0:
+		f.Reduced = components > 0
+	}
+	if components > 0 && components < dim {
+		return f, f.project(pair, components)
+	}
+	if ours && !s.Standardize {
 		f.Scales = liftScales(spreads)
 		f.Lifted = f.Scales != nil
+		f.setUnits(variances)
 	}
-	for k, scale := range f.Scales {
-		variances[0][k] = variances[0][k] / scale / scale
-		variances[1][k] = variances[1][k] / scale / scale
+	return f, nil
+}
+
+// setUnits is given the variances of each side's columns, in the user's units.
+func (f *Frame) setUnits(variances [2][]float64) {
+	for k, side := range []*Side{&f.Source, &f.Target} {
+		scaled := slices.Clone(variances[k])
+		for column, scale := range f.Scales {
+			scaled[column] = scaled[column] / scale / scale
+		}
+		side.Unit = math.Sqrt(floats.Sum(scaled) / float64(len(scaled)))
 	}
-	for k, side := range sides {
-		side.Unit = math.Sqrt(floats.Sum(variances[k]) / float64(source.Cols))
-	}
-	if components == 0 || components >= source.Cols || min(f.Source.Unit, f.Target.Unit) == 0 {
-		return f, nil
-	}
+}
+
+// project gives the frame a basis of the samples' joint principal axes.
+func (f *Frame) project(pair sample.Pair, components int) (err error) {
 	deviations := func(side *Side, s sample.Set) sample.Matrix {
 		s.Matrix = f.Enter(side, s.Matrix)
 		return linalg.Deviations(s, make([]float64, s.Cols))
 	}
-	x, y := deviations(&f.Source, source), deviations(&f.Target, target)
-	var err error
-	f.Basis, err = linalg.PrincipalAxes(sample.Concat(x, y), components)
-	if err != nil {
-		return nil, err
+	x, y := deviations(&f.Source, pair.Source), deviations(&f.Target, pair.Target)
+	if f.Basis, err = linalg.PrincipalAxes(sample.Concat(x, y), components); err != nil {
+		return err
 	}
 	for side, m := range map[*Side]sample.Matrix{&f.Source: x, &f.Target: y} {
-		const least = 1e-12
 		inside := linalg.Mul(m, linalg.Transpose(f.Basis)).Data
 		kept := floats.Dot(inside, inside)
-		side.Rest = side.Unit * math.Sqrt(max(float64(m.Cols)-kept, least))
-		side.Unit *= math.Sqrt(max(kept, least) / float64(f.Basis.Rows))
+		side.Rest = side.Unit * restDeviation(float64(m.Cols), kept)
+		side.Unit *= math.Sqrt(max(kept, leastVariance) / float64(f.Basis.Rows))
 	}
-	return f, nil
+	return nil
 }
+
+// leastVariance stands in for none, in working units.
+const leastVariance = 1e-12
+
+// restDeviation returns the deviation off a basis, given the total variance and that on the basis.
+func restDeviation(total, kept float64) float64 { return math.Sqrt(max(total-kept, leastVariance)) }
 
 func locate(s sample.Set) Side {
 	side := Side{Centre: s.Mean(), Low: slices.Clone(s.Row(0)), High: slices.Clone(s.Row(0))}
@@ -172,17 +199,21 @@ func (f *Frame) Raw() *Side { return &Side{Centre: make([]float64, len(f.Source.
 // Standardized reports whether the user asked for Scales.
 func (f *Frame) Standardized() bool { return f.Scales != nil && !f.Lifted }
 
-// Unlifted returns the frame of the user's own cost.
-func (f *Frame) Unlifted() *Frame {
-	if !f.Lifted {
-		return f
+// AsAsked returns the frame of the user's own cost.
+func (f *Frame) AsAsked() *Frame {
+	switch {
+	case f.Lifted:
+		return &Frame{Source: f.Source, Target: f.Target}
+	case f.Reduced:
+		return &Frame{Scales: f.Scales, Source: f.Source, Target: f.Target}
 	}
-	return &Frame{Source: f.Source, Target: f.Target}
+	return f
 }
 
 // SameCost reports whether two frames are meant to measure distance alike.
 func (f *Frame) SameCost(other *Frame) bool {
-	return slices.Equal(f.Unlifted().Scales, other.Unlifted().Scales) && slices.Equal(f.Basis.Data, other.Basis.Data)
+	a, b := f.AsAsked(), other.AsAsked()
+	return slices.Equal(a.Scales, b.Scales) && slices.Equal(a.Basis.Data, b.Basis.Data)
 }
 
 // Extent bounds the length, in working coordinates, of a side's points.

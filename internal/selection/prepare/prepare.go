@@ -8,9 +8,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/internal/selection/policy"
 	"brenier.example/brenier/leaderboard"
+	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
 
@@ -21,8 +23,10 @@ type Settings struct {
 	// Adapt allows the steps that suit the problem to real data at the price of changing it slightly.
 	// They come with stacking: a candidate that is named alone is fitted to the samples as they are.
 	Adapt bool
-	// KeepCost forbids the one of those steps that changes the cost: lifting columns of tiny scale.
+	// KeepCost forbids those of the steps that touch the cost: lifting columns of tiny scale, and reducing wide data.
 	KeepCost bool
+	// Split holds rows out for the choice of components. Only Adapt needs it.
+	Split family.Splitter
 	// Missing are no-data codes. Their rows are left out.
 	Missing []float64
 	Seed    uint64
@@ -35,6 +39,8 @@ type Problem struct {
 	Columns []string
 	// Pair is all the rows to fit on.
 	sample.Pair
+	// Gates, unless nil, gave the rows their labels; see [family.Data].
+	Gates []potential.Gate
 	// Test is the user's held-out samples, or nil.
 	Test *sample.Pair
 	// Raw and RawTest are the same rows in the user's units.
@@ -76,11 +82,12 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	if min(p.Frame.Source.Unit, p.Frame.Target.Unit) < 1/sample.MaxMagnitude {
-		return nil, fmt.Errorf("the points differ by less than %v; rescale them", 1/sample.MaxMagnitude)
-	}
 	if p.Frame.Lifted {
 		p.note("Columns of tiny scale were enlarged for the fit, so that each comes out right in its own units.")
+	}
+	if p.Frame.Reduced {
+		p.note("Held-out rows chose %d principal components of the %d columns to fit on. The rest of each row is shifted and scaled.",
+			p.Frame.Dim(), p.Raw.Source.Cols)
 	}
 	p.Pair = p.Frame.EnterPair(p.Raw)
 	if hasTest {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/selection/policy"
@@ -12,6 +13,7 @@ import (
 	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/internal/selection/stack"
 	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
 )
 
 // Settings control [Run]. The zero value works.
@@ -31,40 +33,75 @@ type Result struct {
 
 // Run fits each member of a blend on all the rows. Only ctx's and the store's errors are returned.
 func Run(ctx context.Context, blend stack.Blend, all *family.Data, s Settings) (Result, error) {
+	r := refitter{
+		Budget: s.Budget,
+		Fitter: &race.Fitter{Store: s.Store, Progress: s.Progress},
+		blend:  blend,
+		fits:   make([]potential.Potential, len(blend)),
+	}
 	// A light member does not repay extra effort, nor, when it has already seen many rows, a refit.
 	const lightWeight, manyRows = 0.2, 20_000
 	thorough := all.Like(all.Pair)
 	thorough.Final = !s.Budget.Deadline(policy.AmpleTime).Within(0)
 
-	fits := make([]potential.Potential, len(blend))
-	var tasks []race.Task
-	var places []int
+	rowsFor := make([]*family.Data, len(blend))
+	var ordinary, elastic []int
 	for k, member := range blend {
-		fits[k] = member.Fits[0]
-		data := thorough
-		if member.Weight < lightWeight {
-			data = all
-		}
-		cheap := family.TraitsOf(member.Family).Instant || min(all.Source.Rows, all.Target.Rows) < manyRows
-		if data == thorough || cheap {
-			tasks = append(tasks, race.Task{Candidate: member.Candidate, Fold: split.Fold{Name: "refit", Train: data}})
-			places = append(places, k)
+		r.fits[k] = member.Fits[0]
+		traits := family.TraitsOf(member.Family)
+		switch {
+		case member.Weight >= lightWeight && traits.Elastic && thorough.Final && s.Budget.Length > 0:
+			elastic = append(elastic, k)
+		case member.Weight >= lightWeight:
+			ordinary, rowsFor[k] = append(ordinary, k), thorough
+		case traits.Instant || min(all.Source.Rows, all.Target.Rows) < manyRows:
+			ordinary, rowsFor[k] = append(ordinary, k), all
 		}
 	}
+	r.fit(ctx, ordinary, sample.Pick(rowsFor, ordinary))
+	r.shareSpareTime(ctx, elastic, thorough)
+	return Result{blend.Of(r.fits), r.shortfalls}, r.Err(ctx)
+}
 
-	var result Result
-	fitter := &race.Fitter{Store: s.Store, Progress: s.Progress}
-	results, errs := fitter.FitAll(ctx, tasks, s.Budget.Deadline(policy.RefitEnd))
-	for at, k := range places {
+// refitter replaces the fits of a blend's members.
+type refitter struct {
+	policy.Budget
+	*race.Fitter
+	blend      stack.Blend
+	fits       []potential.Potential
+	shortfalls []string
+}
+
+// fit refits some members together, each on its own data.
+func (r *refitter) fit(ctx context.Context, members []int, data []*family.Data) {
+	tasks := make([]race.Task, len(members))
+	for at, k := range members {
+		tasks[at] = race.Task{Candidate: r.blend[k].Candidate, Fold: split.Fold{Name: "refit", Train: data[at]}}
+	}
+	results, errs := r.FitAll(ctx, tasks, r.Deadline(policy.RefitEnd))
+	for at, k := range members {
 		if reason := shortfall(results[at], errs[at]); reason != "" {
-			note := fmt.Sprintf("%s is as fitted on the training rows: in its refit on all rows, %s.", blend[k].ID, reason)
-			result.Shortfalls = append(result.Shortfalls, note)
+			note := fmt.Sprintf("%s is as fitted on the training rows: in its refit on all rows, %s.", r.blend[k].ID, reason)
+			r.shortfalls = append(r.shortfalls, note)
 		} else {
-			fits[k] = results[at].Potential
+			r.fits[k] = results[at].Potential
 		}
 	}
-	result.Potential = blend.Of(fits)
-	return result, fitter.Err(ctx)
+}
+
+// shareSpareTime refits elastic members in turn. Each may use its share, by weight, of what is left of the budget.
+func (r *refitter) shareSpareTime(ctx context.Context, members []int, thorough *family.Data) {
+	waiting := 0.0
+	for _, k := range members {
+		waiting += r.blend[k].Weight
+	}
+	for _, k := range members {
+		left := time.Until(r.Deadline(policy.ElasticEnd).Time)
+		data := thorough.Like(thorough.Pair)
+		data.Until = time.Now().Add(time.Duration(float64(left) * r.blend[k].Weight / waiting))
+		r.fit(ctx, []int{k}, []*family.Data{data})
+		waiting -= r.blend[k].Weight
+	}
 }
 
 func shortfall(result family.Result, err error) string {

@@ -132,6 +132,7 @@ func Training(p *prepare.Problem, rows sample.Pair, s Settings) (*family.Data, e
 		TargetUnit: p.Frame.Target.Unit,
 		Offset:     p.Frame.Offset(&p.Frame.Target, &p.Frame.Source),
 		Gaussian:   g,
+		Gates:      p.Gates,
 		Tolerance:  s.Tolerance,
 		Seed:       s.Seed,
 	}, err

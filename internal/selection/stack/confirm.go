@@ -9,6 +9,7 @@ import (
 
 	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/internal/selection/split"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -41,7 +42,7 @@ func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
 	if !(e.bestShare().Value > policy.ShiftShare) && !m.shiftsWithinCells(seed) {
 		current = m.alone(Identity)
 	}
-	for _, next := range []int{Isotropic, Gaussian} {
+	for _, next := range []int{Isotropic, Shrunk, Gaussian} {
 		if e, err = m.weigh(ctx, current, m.alone(next)); err != nil {
 			return current, err
 		}
@@ -54,8 +55,8 @@ func (m *mixer) confirmAffine(ctx context.Context, seed uint64) (trial, error) {
 	return current, nil
 }
 
-// bestFlexible returns the best blend of all the members. If column-wise maps alone beat the affine one, the others are added to
-// them only on evidence, since they carry noise from wide columns and long tails into values that J cannot see.
+// bestFlexible returns the best blend of all the members. If one structured family alone beats the affine map, the others are added
+// to it only on evidence, since they carry noise from wide columns, long tails and tears into values that J cannot see.
 func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (trial, error) {
 	var err error
 	if m.halves, err = split.Inner(m.keptRows(), 2, policy.Halves.Rand(s.Seed, 0)); err != nil {
@@ -66,30 +67,46 @@ func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (tri
 	}
 	timed, cancel := s.Deadline.Limit(ctx)
 	defer cancel()
-	all := simplex{floor: Gaussian, members: []int{Shift, Isotropic, Gaussian}}
-	separate := simplex{floor: Isotropic, members: []int{Shift, Isotropic}}
-	for k := firstFlexible; k < len(m.members); k++ {
-		all.members = append(all.members, k)
-		if columnWise(m.members[k]) {
-			separate.members = append(separate.members, k)
-		}
-	}
-	rich, err := m.crossFit(ctx, timed, all)
-	if err != nil || m.folds.HeldOut.Source.Cols == 1 || separate.lead() < 0 {
+	everyone := m.simplexOf(func(*race.Result) bool { return true }, Gaussian)
+	rich, err := m.crossFit(ctx, timed, everyone)
+	specialist := m.bestSpecialist()
+	if err != nil || m.folds.HeldOut.Source.Cols == 1 || specialist == nil {
 		return rich, err
 	}
-	// The column-wise blend is worth fitting only if its best member is not far behind.
+	// Its family's blend is worth fitting only if it is not far behind.
 	const farBehind = 6
-	behind := semidual.Difference(m.folds.HeldOut, m.members[separate.lead()].Score, rich.score)
+	behind := semidual.Difference(m.folds.HeldOut, specialist.Score, rich.score)
 	if behind.Value > farBehind*behind.Stderr {
 		return rich, nil
 	}
-	plain, err := m.crossFit(ctx, timed, separate)
+	alike := m.simplexOf(func(r *race.Result) bool { return r.SameFamily(specialist.Candidate) }, Isotropic)
+	plain, err := m.crossFit(ctx, timed, alike)
 	if err != nil || trust(semidual.Difference(m.folds.HeldOut, affine.score, plain.score), policy.FlexibleEvidence) == 0 {
 		return rich, err
 	}
 	gain := semidual.Difference(m.folds.HeldOut, plain.score, rich.score)
 	return m.between(ctx, plain, rich, rounded(trust(gain, policy.FlexibleEvidence)))
+}
+
+// simplexOf returns the baselines from the shift up to the floor, and the flexible members that are wanted.
+func (m *mixer) simplexOf(wanted func(*race.Result) bool, floor int) simplex {
+	s := simplex{floor: floor}
+	for k, member := range m.members {
+		if k >= Shift && k <= floor || k >= firstFlexible && wanted(member) {
+			s.members = append(s.members, k)
+		}
+	}
+	return s
+}
+
+// bestSpecialist returns the best structured member, or nil. A column-wise one has the least to get wrong, and wins a close contest.
+func (m *mixer) bestSpecialist() *race.Result {
+	best := race.Best(m.members, structured)
+	columnWise := race.Best(m.members, func(r *race.Result) bool { return structured(r) && potential.IsColumnWise(r.Fits[0]) })
+	if columnWise != nil && trust(semidual.Difference(m.folds.HeldOut, columnWise.Score, best.Score), policy.FlexibleEvidence) == 0 {
+		return columnWise
+	}
+	return best
 }
 
 // confirmFlexible keeps the share 2G/D of what a flexible blend adds to an affine one, and returns that share too.

@@ -115,8 +115,10 @@ func (m *mixer) scoreFits(ctx context.Context, c semidual.Criterion, fits []pote
 
 // floorOf returns the baseline that makes a blend strongly convex.
 func floorOf(weights []float64) int {
-	if weights[Gaussian] > 0 {
-		return Gaussian
+	for _, k := range []int{Gaussian, Shrunk} {
+		if weights[k] > 0 {
+			return k
+		}
 	}
 	return Isotropic
 }

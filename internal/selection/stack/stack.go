@@ -28,6 +28,7 @@ const (
 	Identity = iota
 	Shift
 	Isotropic
+	Shrunk
 	Gaussian
 	firstFlexible
 )
@@ -38,6 +39,7 @@ func Baselines() []race.Candidate {
 		Identity:  race.NewCandidate(gaussian.Identity{}, family.Params{}, nil),
 		Shift:     race.NewCandidate(gaussian.Shift{}, family.Params{}, nil),
 		Isotropic: race.NewCandidate(gaussian.Family{}, gaussian.IsotropicParams(), nil),
+		Shrunk:    race.NewCandidate(gaussian.Family{}, gaussian.ShrunkParams(), nil),
 		Gaussian:  race.NewCandidate(gaussian.Family{}, gaussian.FullParams(), nil),
 	}
 }
@@ -110,14 +112,14 @@ func shortlist(results, baselines []*race.Result) []*race.Result {
 			continue
 		}
 		familyListed := slices.ContainsFunc(list, func(other *race.Result) bool { return other.SameFamily(r.Candidate) })
-		if len(list) < most || columnWise(r) || !familyListed {
+		if len(list) < most || structured(r) || !familyListed {
 			list = append(list, r)
 		}
 	}
 	return list
 }
 
-func columnWise(r *race.Result) bool { return potential.IsColumnWise(r.Fits[0]) }
+func structured(r *race.Result) bool { return family.TraitsOf(r.Family).Structured }
 
 // Admits reports whether a scored candidate can be part of a stack. One that exists only as code would keep the stack from being saved.
 func Admits(r *race.Result) bool {
@@ -171,9 +173,9 @@ func (m Member) curved() bool {
 // Affine reports whether every member is.
 func (b Blend) Affine() bool { return !slices.ContainsFunc(b, Member.curved) }
 
-// FollowsRows reports whether a member is flexible enough to follow single training rows: neither affine nor column-wise.
+// FollowsRows reports whether a member is flexible enough to follow single training rows: neither affine nor structured.
 func (b Blend) FollowsRows() bool {
-	return slices.ContainsFunc(b, func(m Member) bool { return m.curved() && !columnWise(m.Result) })
+	return slices.ContainsFunc(b, func(m Member) bool { return m.curved() && !structured(m.Result) })
 }
 
 // OnFold returns the blend of the members as fitted on a kept fold.

@@ -27,7 +27,8 @@ const (
 // Record returns the map as plain data. It fails if the potential is not [potential.Recordable].
 func (m *Map) Record() (potential.Record, error) {
 	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}, Numbers: map[string]float64{}}
-	for name, set := range map[string]bool{"lifted": m.Frame.Lifted, "calibrated": m.Calibrated, "parts_ties": m.PartsTies} {
+	flags := map[string]bool{"lifted": m.Frame.Lifted, "reduced": m.Frame.Reduced, "calibrated": m.Calibrated, "parts_ties": m.PartsTies}
+	for name, set := range flags {
 		if set {
 			root.Numbers[name] = 1
 		}
@@ -104,6 +105,7 @@ func restoreFrame(root potential.Record) (*prepare.Frame, error) {
 	}
 	if _, ok := root.Arrays["basis"]; ok {
 		frame.Basis = r.Array("basis", potential.AnyLength, dim)
+		frame.Reduced = r.Numbers["reduced"] != 0
 	}
 	for part, side := range []*prepare.Side{sourcePart: &frame.Source, targetPart: &frame.Target} {
 		r.Record = root.Parts[part]
@@ -124,6 +126,10 @@ func restorePotential(record potential.Record, dim int, families []family.Family
 		return potential.RestoreQuadratic(record, dim)
 	case "columnwise":
 		return potential.RestoreColumnWise(record, dim)
+	case "subspace":
+		return potential.RestoreAlongAxes(record, dim)
+	case "piecewise":
+		return potential.RestorePiecewise(record, dim)
 	case "sum":
 		return potential.RestoreSum(record, inner)
 	case "reframed":

@@ -1,0 +1,183 @@
+package potential
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/cluster"
+	"brenier.example/brenier/sample"
+)
+
+// Gate divides space into pieces, each of which is the points nearest to some of its centres.
+type Gate struct {
+	Centres sample.Matrix
+	// Pieces has the number of each centre's piece.
+	Pieces []int32
+}
+
+// Assign returns the number of each point's piece.
+func (g Gate) Assign(points sample.Matrix) []int32 {
+	pieces := cluster.Nearest(points, g.Centres)
+	for i, centre := range pieces {
+		pieces[i] = g.Pieces[centre]
+	}
+	return pieces
+}
+
+// Piecewise sends each separated cluster of the source onto its own cluster of the target, by an affine map.
+//
+// It is convex only within each piece. The true potential joins the pieces in the gaps, where there are no data, so
+// [Solver] looks for a target's preimage within the piece that the target belongs to.
+type Piecewise struct {
+	Source, Target Gate
+	// In piece k the potential is Maps[k] plus Levels[k].
+	Maps   []*Quadratic
+	Levels []float64
+}
+
+// Dim implements [Potential].
+func (p *Piecewise) Dim() int { return p.Source.Centres.Cols }
+
+// Eval implements [Potential].
+func (p *Piecewise) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
+	for k, rows := range p.rowsByPiece(p.Source.Assign(x)) {
+		if rows == nil {
+			continue
+		}
+		values, images := make([]float64, len(rows)), sample.NewMatrix(len(rows), x.Cols)
+		p.Maps[k].Eval(x.Take(rows), values, images)
+		gradient.Put(rows, images)
+		for at, i := range rows {
+			value[i] = values[at] + p.Levels[k]
+		}
+	}
+}
+
+// rowsByPiece lists the rows of each piece. A negative number is no piece.
+func (p *Piecewise) rowsByPiece(pieces []int32) [][]int {
+	rows := make([][]int, len(p.Maps))
+	for i, k := range pieces {
+		if k >= 0 {
+			rows[k] = append(rows[k], i)
+		}
+	}
+	return rows
+}
+
+// piecewiseIn returns a piecewise term of f, or nil. All such terms of one potential must have the same gates.
+func piecewiseIn(f Potential) *Piecewise {
+	for _, t := range flatten(Term{1, f}) {
+		if p, is := t.Potential.(*Piecewise); is {
+			return p
+		}
+	}
+	return nil
+}
+
+// within returns the convex function, and the constant, that f is the sum of in one piece.
+func within(f Potential, piece int) (convex Potential, level float64) {
+	terms := flatten(Term{1, f})
+	for k, t := range terms {
+		if p, is := t.Potential.(*Piecewise); is {
+			terms[k].Potential = p.Maps[piece]
+			level += t.Weight * p.Levels[piece]
+		}
+	}
+	return Sum(terms...), level
+}
+
+// solveByPiece is [Solver.Solve] for a potential with the piecewise term p.
+func (s Solver) solveByPiece(ctx context.Context, f Potential, p *Piecewise, y, start sample.Matrix) (Conjugates, error) {
+	solve := func(pieces []int32) (Conjugates, error) {
+		out := Conjugates{Value: make([]float64, y.Rows), Gap: make([]float64, y.Rows), Point: sample.NewMatrix(y.Rows, y.Cols)}
+		for k, rows := range p.rowsByPiece(pieces) {
+			if rows == nil {
+				continue
+			}
+			var from sample.Matrix
+			if start.Rows > 0 {
+				from = start.Take(rows)
+			}
+			convex, level := within(f, k)
+			part, err := s.Solve(ctx, convex, y.Take(rows), from)
+			if err != nil {
+				return out, err
+			}
+			floats.AddConst(-level, part.Value)
+			out.Evaluations += part.Evaluations
+			for at, i := range rows {
+				out.copyRow(i, part, at)
+			}
+		}
+		return out, nil
+	}
+	own := p.Target.Assign(y)
+	out, err := solve(own)
+	if err != nil {
+		return out, err
+	}
+
+	// A target near a gate may be the image of a point in the neighbouring piece.
+	landed := p.Source.Assign(out.Point)
+	for i := range landed {
+		if landed[i] == own[i] {
+			landed[i] = -1
+		}
+	}
+	again, err := solve(landed)
+	for i, piece := range p.Source.Assign(again.Point) {
+		if piece == landed[i] {
+			out.copyRow(i, again, i)
+		}
+	}
+	return out, err
+}
+
+func (c Conjugates) copyRow(i int, from Conjugates, at int) {
+	c.Value[i], c.Gap[i] = from.Value[at], from.Gap[at]
+	copy(c.Point.Row(i), from.Point.Row(at))
+}
+
+// Record implements [Recordable].
+func (p *Piecewise) Record() (Record, error) {
+	r := Record{Kind: "piecewise", Arrays: map[string]sample.Matrix{"levels": Vector(p.Levels)}}
+	for side, gate := range map[string]Gate{"source": p.Source, "target": p.Target} {
+		pieces := make([]float64, len(gate.Pieces))
+		for c, k := range gate.Pieces {
+			pieces[c] = float64(k)
+		}
+		r.Arrays[side+"_centres"], r.Arrays[side+"_pieces"] = gate.Centres, Vector(pieces)
+	}
+	for _, q := range p.Maps {
+		part, _ := q.Record() // a quadratic always has one
+		r.Parts = append(r.Parts, part)
+	}
+	return r, nil
+}
+
+// RestorePiecewise undoes [Piecewise.Record].
+func RestorePiecewise(record Record, dim int) (*Piecewise, error) {
+	r := Reader{Record: record}
+	gate := func(side string) Gate {
+		g := Gate{Centres: r.Array(side+"_centres", AnyLength, dim)}
+		pieces := r.Array(side+"_pieces", 1, g.Centres.Rows).Data
+		unknown := func(k float64) bool { return k < 0 || k >= float64(len(r.Parts)) || k != math.Trunc(k) }
+		r.Require(!slices.ContainsFunc(pieces, unknown), side+"_pieces")
+		for _, k := range pieces {
+			g.Pieces = append(g.Pieces, int32(k))
+		}
+		return g
+	}
+	p := &Piecewise{Source: gate("source"), Target: gate("target"), Levels: r.Array("levels", 1, len(r.Parts)).Data}
+	for _, part := range r.Parts {
+		q, err := RestoreQuadratic(part, dim)
+		if err != nil {
+			return nil, err
+		}
+		p.Maps = append(p.Maps, q)
+	}
+	return p, r.Err
+}
