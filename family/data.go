@@ -80,11 +80,14 @@ func (d *Data) Thin(most int) *Data {
 	return Shared(d, thinKey(most), func() *Data { return d.thin(most) })
 }
 
-func (d *Data) thin(most int) *Data {
-	// Past these limits merging distorts a map more than subsampling does.
-	const mostColumns, mostGrain = 4, 0.05
+// Past these limits on the columns and on the grain, merging distorts a map more than subsampling does.
+const (
+	MergedUpTo = 4
+	mostGrain  = 0.05
+)
 
-	if d.Source.Cols <= mostColumns {
+func (d *Data) thin(most int) *Data {
+	if d.Source.Cols <= MergedUpTo {
 		sides, lost := d.Sides(), [2]float64{}
 		parallel.For(2, func(k int) {
 			if sides[k].Rows > most {

@@ -50,7 +50,8 @@ type Checked interface {
 type Traits struct {
 	// Instant marks a fit in closed form. It is never dropped in a race, and finishes whatever the budget.
 	Instant bool
-	// Structured marks maps of a simple form, which need few rows. Other families are blended with them only on evidence.
+	// Structured marks maps that keep columns or clusters apart. A blend would spoil that in ways that J hardly sees,
+	// so other families are added to them only on evidence.
 	Structured bool
 	// Elastic marks a fit that gets better with time, and keeps to [Data.Until].
 	Elastic bool

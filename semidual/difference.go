@@ -2,6 +2,7 @@ package semidual
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -13,6 +14,20 @@ import (
 // Its standard error takes the potentials as given; see [Overlap].
 func Difference(on sample.Pair, a, b Score) sample.Estimate {
 	return on.Mean(less(a.SourceTerms, b.SourceTerms), less(a.TargetTerms, b.TargetTerms))
+}
+
+// CappedDifference is [Difference] with the few greatest terms of each sample cut down to the next. It is never the greater.
+func CappedDifference(on sample.Pair, a, b Score) sample.Estimate {
+	const most, rowsForEach = 4, 100
+	capped := func(terms []float64) []float64 {
+		sorted := slices.Sorted(slices.Values(terms))
+		limit := sorted[len(terms)-1-min(most, len(terms)/rowsForEach)]
+		for i, term := range terms {
+			terms[i] = min(term, limit)
+		}
+		return terms
+	}
+	return on.Mean(capped(less(a.SourceTerms, b.SourceTerms)), capped(less(a.TargetTerms, b.TargetTerms)))
 }
 
 func less(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }

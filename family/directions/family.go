@@ -17,9 +17,6 @@ type Family struct{}
 // Name implements [family.Family].
 func (Family) Name() string { return "directions" }
 
-// Traits implements [family.Distinctive].
-func (Family) Traits() family.Traits { return family.Traits{Structured: true} }
-
 // Keys implements [family.Family].
 func (Family) Keys() []family.Key { return quantile.Family{}.Keys() }
 

@@ -29,7 +29,7 @@ type pursuit struct {
 }
 
 func newPursuit(pair sample.Pair) *pursuit {
-	const smoothingScale = 1.0
+	const smoothingScale = 0.7
 	p := &pursuit{noise: 1/pair.Source.EffectiveSize() + 1/pair.Target.EffectiveSize()}
 	p.smoothing = smoothingScale * math.Pow(p.noise/2, 0.2)
 	for side, s := range pair.Sides() {
@@ -123,14 +123,14 @@ func (p *pursuit) bend(c *column, source, target []float64, slope float64) {
 
 // curvature is J's second derivative in the angle between two directions, if the source is independent along them.
 func curvature(a, b column) float64 {
-	const floor = 0.01 // where both maps are straight it vanishes
+	const floor = 0.04 // where both maps are straight it vanishes
 	half := func(a, b column) float64 { return a.slope*b.source + a.flatness*b.target - 2*b.product }
 	return max(half(a, b)+half(b, a), 0) + floor*(a.product+b.product) + flat
 }
 
 // ascend turns a frame for at most the given number of steps, or until J falls by much less than its noise.
 func (p *pursuit) ascend(ctx context.Context, f frame, steps int) measured {
-	const memory, longestTurn, tries, enough = 8, 0.5, 3, 0.05
+	const memory, longestTurn, tries, enough = 8, 0.5, 3, 0.03
 	history := lbfgs.History{Memory: memory}
 	at := p.measure(f)
 	for step := 0; step < steps && len(at.gradient) > 0 && ctx.Err() == nil; step++ {

@@ -88,7 +88,7 @@ func descending(count int, key func(k int) float64) []int {
 
 // evident returns the frame that bends only where the gain is more than a search finds in noise, and along one direction at least.
 func (p *pursuit) evident(m measured) frame {
-	const margin, curveFreedom = 1.5, 4
+	const margin, curveFreedom = 1.25, 4
 	excess := make([]float64, len(m.columns))
 	for k, c := range m.columns[:m.bent] {
 		// Noise turns a direction easily only towards those of about its own variance.

@@ -10,6 +10,9 @@ import (
 // is visited every few dozen steps. Over it the limit is the optimiser, and a preimage is stale whenever its row is drawn.
 const manyRows = 16_384
 
+// usualSteps is the longest run that is not the final one.
+const usualSteps = 5000
+
 // spareTimeSteps is how many times the usual steps may be taken while [Settings.Until] has not come.
 const spareTimeSteps = 8
 
@@ -37,16 +40,17 @@ func scheduleFor(s Settings, rows int) schedule {
 	)
 	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
 	width, depth, rate := defaultWidth, defaultDepth, recipes[s.Recipe].rate
-	steps := min(max(1500, rows/2), 5000)
+	steps := min(max(1500, rows/2), usualSteps)
 	if rows < manyRows {
 		plan.effort, plan.stopRows, plan.patience = effort{steps: 4, tolerance: 5e-3}, 2000, 100
 	} else {
-		if s.Thorough {
-			steps = min(steps+rows/rowsPerStep, mostSteps)
-		}
 		depth, rate = depth+1, slower*rate
 		plan.effort, plan.stopRows, plan.patience = effort{steps: 25, tolerance: 1e-3}, 8000, cmp.Or(s.Steps, steps)/5
 		plan.anneal = true
+		if s.Thorough { // much of the gain comes as the rate falls, so this run goes on to its end
+			steps = min(steps+rows/rowsPerStep, mostSteps)
+			plan.patience = cmp.Or(s.Steps, steps)
+		}
 	}
 	if !s.Until.IsZero() {
 		steps *= spareTimeSteps
@@ -68,12 +72,16 @@ func (s schedule) progress(steps int) float64 {
 	return min(share, 1)
 }
 
-// rateAt returns the learning rate of a step, counted from 0.
-func (s schedule) rateAt(step int) float64 {
+// ratesAt returns the learning rate of a step, counted from 0, and the rate at which units are sharpened.
+func (s schedule) ratesAt(step int) (rate, sharpening float64) {
 	const warmUpSteps, annealedShare = 20, 2.0 / 3
-	rate := s.Rate * min(1, float64(step+1)/warmUpSteps)
-	if s.anneal {
-		rate *= min(1, (1-s.progress(step))/annealedShare)
+	rate = s.Rate * min(1, float64(step+1)/warmUpSteps)
+	if !s.anneal {
+		return rate, sharpeningRate * rate
 	}
-	return rate
+	// Noise wears a network down as it wanders, most of all by sharpening its units, so a longer run goes more slowly.
+	length := float64(step+1) / s.progress(step+1)
+	slower := math.Sqrt(min(1, usualSteps/length))
+	rate *= slower * min(1, (1-s.progress(step))/annealedShare)
+	return rate, slower * sharpeningRate * rate
 }

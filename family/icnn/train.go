@@ -99,7 +99,7 @@ func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 			break
 		}
 		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, s)
-		m.update(m.next(s.rateAt(m.steps)))
+		m.update(s.ratesAt(m.steps))
 		blend[0] = float32(1 / (1 + averagedShare*float64(m.steps)))
 		blend[1] = -blend[0]
 		kernel.AddScaled(m.average.all, blend[1:], m.average.all)
@@ -109,7 +109,7 @@ func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 	return m.stop.score(ctx, m.pass, m.average, scoringEffort)
 }
 
-func (m *learner) update(step kernel.AdamStep) {
+func (m *learner) update(rate, sharpening float64) {
 	for _, s := range m.sharpeners {
 		s.measure(m.net, m.gradient)
 	}
@@ -119,8 +119,11 @@ func (m *learner) update(step kernel.AdamStep) {
 			m.rateOf.layers[l].out.Data[0] = temperatureRate * (layer.out.Data[0] + 1e-3)
 		}
 	}
+	step := m.next(1)
+	correction := step.Step // of Adam's bias
+	step.Step = correction * rate
 	m.move(step)
-	step.Step *= sharpeningRate
+	step.Step = correction * sharpening
 	for _, s := range m.sharpeners {
 		s.move(m.net, step)
 	}

@@ -19,10 +19,14 @@ const (
 
 // derivedPoints bounds the cost of a grid that the user did not spell out. In low dimension fewer stand for every row.
 func derivedPoints(data *family.Data) int {
-	if data.Source.Cols <= 3 {
-		return 8192
+	const few, usual, most, rowsPerPoint = 8192, 20_000, 40_000, 6
+	switch {
+	case data.Source.Cols < family.MergedUpTo:
+		return few
+	case data.Source.Cols == family.MergedUpTo: // here the points' grain soon hides what more rows have to say
+		return min(max(usual, data.Rows()/rowsPerPoint), most)
 	}
-	return 20_000
+	return usual
 }
 
 // Name implements [family.Family].

@@ -81,11 +81,10 @@ func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (tri
 	}
 	alike := m.simplexOf(func(r *race.Result) bool { return r.SameFamily(specialist.Candidate) }, Isotropic)
 	plain, err := m.crossFit(ctx, timed, alike)
-	if err != nil || trust(semidual.Difference(m.folds.HeldOut, affine.score, plain.score), policy.FlexibleEvidence) == 0 {
+	if err != nil || m.trustIn(plain.score, affine.score) == 0 {
 		return rich, err
 	}
-	gain := semidual.Difference(m.folds.HeldOut, plain.score, rich.score)
-	return m.between(ctx, plain, rich, rounded(trust(gain, policy.FlexibleEvidence)))
+	return m.between(ctx, plain, rich, rounded(m.trustIn(rich.score, plain.score)))
 }
 
 // simplexOf returns the baselines from the shift up to the floor, and the flexible members that are wanted.
@@ -103,7 +102,7 @@ func (m *mixer) simplexOf(wanted func(*race.Result) bool, floor int) simplex {
 func (m *mixer) bestSpecialist() *race.Result {
 	best := race.Best(m.members, structured)
 	columnWise := race.Best(m.members, func(r *race.Result) bool { return structured(r) && potential.IsColumnWise(r.Fits[0]) })
-	if columnWise != nil && trust(semidual.Difference(m.folds.HeldOut, columnWise.Score, best.Score), policy.FlexibleEvidence) == 0 {
+	if columnWise != nil && m.trustIn(best.Score, columnWise.Score) == 0 {
 		return columnWise
 	}
 	return best
@@ -117,9 +116,17 @@ func (m *mixer) confirmFlexible(ctx context.Context, affine, flexible trial) (tr
 	}
 	// Noise in G is no reason to drop part of a map whose gain is beyond doubt, so the share takes the top of G's interval.
 	supported := min(1, 2*(e.gain.Value+sample.Z95*e.gain.Stderr)/e.distance)
-	share := rounded(supported * trust(e.gain, policy.FlexibleEvidence))
+	share := rounded(supported * m.trustIn(flexible.score, affine.score))
 	chosen, err := m.between(ctx, affine, flexible, share)
 	return chosen, share, err
+}
+
+// trustIn returns the trust that a flexible map is better than a simpler one. In a long tail, the few rows that favour it most
+// can widen the standard error by more than they add to the gain. Its case without them is no less sound, so that counts too.
+func (m *mixer) trustIn(flexible, simpler semidual.Score) float64 {
+	whole := semidual.Difference(m.folds.HeldOut, simpler, flexible)
+	capped := semidual.CappedDifference(m.folds.HeldOut, simpler, flexible)
+	return max(trust(whole, policy.FlexibleEvidence), trust(capped, policy.FlexibleEvidence))
 }
 
 // trust is zero for an estimate under the needed number of standard errors, and then nears 1 quickly.

@@ -9,6 +9,7 @@ import (
 	"brenier.example/brenier/internal/selection/stack"
 	"brenier.example/brenier/internal/selection/stagetest"
 	. "brenier.example/brenier/internal/testkit"
+	"brenier.example/brenier/potential"
 	"brenier.example/brenier/problem"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
@@ -60,7 +61,7 @@ func TestEachAffineMapIsFoundWhenItIsTrue(t *testing.T) {
 		"identity":           func(m sample.Matrix) sample.Matrix { return m },
 		"shift":              func(m sample.Matrix) sample.Matrix { return Affine(m, 1, 0.5) },
 		"gaussian-isotropic": func(m sample.Matrix) sample.Matrix { return Affine(m, 2, 0.5) },
-		"gaussian-full":      stretched,
+		"gaussian-shrunk":    stretched,
 	} {
 		const draws = 20
 		weight := 0.0
@@ -71,6 +72,41 @@ func TestEachAffineMapIsFoundWhenItIsTrue(t *testing.T) {
 		}
 		if weight < 0.6 {
 			t.Errorf("%s has the mean weight %.2f", want, weight)
+		}
+	}
+}
+
+// Between a shift and a map whose slopes all differ clearly lie maps that neither the shrunk one nor the full one fits best.
+func TestTheAffineBlendIsNearlyAsGoodAsTheBestAffineMap(t *testing.T) {
+	const draws = 10
+	for _, d := range []int{3, 16} {
+		for _, spread := range []float64{0.1, 0.2, 0.4, 0.8, 2} {
+			reshaped := func(m sample.Matrix) sample.Matrix {
+				out := m.Clone()
+				for i := range out.Data {
+					out.Data[i] *= 1 + spread*float64(i%d)/float64(d-1)
+				}
+				return out
+			}
+			errors := map[string]float64{}
+			for seed := range draws {
+				rng := Rand(seed)
+				p, fresh := stagetest.Problem(Normal(rng, 1000, d), reshaped(Normal(rng, 1000, d))), Normal(rng, 500, d)
+				result, standings := stacked(t, p, 0)
+				maps := map[string]potential.Potential{stack.Name: result.OnFold(0)}
+				for _, r := range standings.Results {
+					maps[r.ID] = r.Fits[0]
+				}
+				for id, f := range maps {
+					_, images := Eval(f, p.Frame.Enter(&p.Frame.Source, fresh))
+					errors[id] += problem.Error(images, p.Frame.Enter(&p.Frame.Target, reshaped(fresh)))
+				}
+			}
+			ratio := errors[stack.Name] / min(errors["shift"], errors["gaussian-full"])
+			t.Logf("d=%d, slopes up to %v: %.2f", d, 1+spread, ratio)
+			if ratio > 1.25 {
+				t.Errorf("d=%d, slopes up to %v: the errors are %v", d, 1+spread, errors)
+			}
 		}
 	}
 }
