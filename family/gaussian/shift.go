@@ -27,25 +27,28 @@ func (translation) Grid(family.Params, *family.Data) []family.Params { return []
 // Traits implements [family.Distinctive].
 func (translation) Traits() family.Traits { return family.Traits{Instant: true} }
 
-// result returns the translation that takes from to to. Its slope is 1 in the user's units.
-func (translation) result(data *family.Data, from, to []float64) family.Result {
-	slope := potential.ScalarForm(data.SourceUnit / data.TargetUnit)
-	return family.Result{Potential: &potential.Quadratic{A: slope, From: from, To: to}}
-}
-
 // Name implements [family.Family].
 func (Shift) Name() string { return "shift" }
 
 // Fit implements [family.Family].
-func (s Shift) Fit(_ context.Context, data *family.Data, _ family.Params, _ potential.Potential) (family.Result, error) {
-	return s.result(data, data.Gaussian.From, data.Gaussian.To), nil
+func (Shift) Fit(_ context.Context, data *family.Data, _ family.Params, _ potential.Potential) (family.Result, error) {
+	slope := potential.ScalarForm(data.SourceUnit / data.TargetUnit) // 1 in the user's units
+	return family.Result{Potential: &potential.Quadratic{A: slope, From: data.Gaussian.From, To: data.Gaussian.To}}, nil
 }
 
 // Name implements [family.Family].
 func (Identity) Name() string { return "identity" }
 
 // Fit implements [family.Family].
-func (i Identity) Fit(_ context.Context, data *family.Data, _ family.Params, _ potential.Potential) (family.Result, error) {
-	origin := make([]float64, data.Source.Cols)
-	return i.result(data, origin, floats.ScaleTo(make([]float64, len(origin)), -1/data.TargetUnit, data.Offset)), nil
+func (Identity) Fit(_ context.Context, data *family.Data, _ family.Params, _ potential.Potential) (family.Result, error) {
+	return family.Result{Potential: NoMove(data.SourceUnit, data.TargetUnit, data.Offset)}, nil
+}
+
+// NoMove returns the user's identity map in working coordinates, whose units and offset are as in [family.Data].
+func NoMove(sourceUnit, targetUnit float64, offset []float64) *potential.Quadratic {
+	return &potential.Quadratic{
+		A:    potential.ScalarForm(sourceUnit / targetUnit),
+		From: make([]float64, len(offset)),
+		To:   floats.ScaleTo(make([]float64, len(offset)), -1/targetUnit, offset),
+	}
 }

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"math"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/linalg"
 	splitter "brenier.example/brenier/internal/selection/split"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/potential"
@@ -223,5 +225,60 @@ func TestMoreRowsGiveABetterNetwork(t *testing.T) {
 	}
 	if errs[1] > errs[0]/2 {
 		t.Errorf("the errors are %.3f", errs)
+	}
+}
+
+func TestSpareTimeBuysABetterNetwork(t *testing.T) {
+	rng := Rand(4)
+	p := Must(problem.New("clustered", 4, rng))
+	pair := sample.Pair{Source: sample.Uniform(p.Source(manyRows, rng)), Target: sample.Uniform(p.Target(manyRows, rng))}
+	fresh, g := p.Source(2000, rng), Must(gaussian.Fit(pair.Source, pair.Target))
+	var errs []float64
+	for _, until := range []time.Time{time.Now(), {}, time.Now().Add(time.Hour)} {
+		_, images := Eval(Must(Fit(t.Context(), pair, g, splitter.Splitter, Settings{Recipe: Smooth, Width: 8, Networks: 1, Until: until})), fresh)
+		errs = append(errs, problem.UVP(images, p.Map(fresh)))
+	}
+	if !(errs[0] > errs[1] && errs[1] > errs[2]) {
+		t.Errorf("with no time, the usual steps and ample time, the errors are %.3f", errs)
+	}
+}
+
+func TestEveryBatchCoversTheSampleEvenly(t *testing.T) {
+	rng := Rand(1)
+	r := newRows(sample.Uniform(Normal(rng, 4001, 1)))
+	seen := map[int]bool{}
+	for len(seen) < 4001 {
+		batch, positive := r.draw(batchRows, rng), 0
+		for _, i := range batch {
+			if seen[i] {
+				t.Fatalf("row %d came twice in one pass", i)
+			}
+			seen[i] = true
+			if r.points.Row(i)[0] > 0 {
+				positive++
+			}
+		}
+		// Among rows drawn independently, half of the batches would be off by more.
+		if off := math.Abs(float64(positive) - float64(len(batch))/2); off > 5 {
+			t.Errorf("%d of %d rows are positive", positive, len(batch))
+		}
+	}
+}
+
+func TestAxesSettleOnTheEigenvectors(t *testing.T) {
+	const size = 20
+	gradients := linalg.ScaleRows(Normal(Rand(1), size, 6), func(i int) float64 { return float64(1 + i) })
+	packed := kernel.Pack[float32](size, 6, gradients.Data)
+	a := newAxes(size)
+	for range 200 {
+		a.observe(packed, packed.Transposed())
+		a.refresh()
+	}
+	found := sample.NewMatrix(size, size)
+	a.forward.Unpack(found.Data)
+	Close(t, "the axes' products", linalg.Gram(found).Data, Scaling(size, 1).A.Matrix(size).Data, 1e-4)
+	_, vectors, _ := linalg.Eigen(linalg.Gram(linalg.Transpose(gradients)))
+	for k := range 3 {
+		Close(t, "a leading axis", []float64{math.Abs(floats.Dot(found.Row(k), vectors.Row(size-1-k)))}, []float64{1}, 1e-3)
 	}
 }

@@ -50,7 +50,7 @@ func (r *rows) draw(n int, rng *rand.Rand) []int {
 // stratify sends one of each two neighbours, at random, to each half of the list, and does the same within the halves.
 // Every batch then covers the sample evenly, which takes much of the noise out of its gradient.
 func stratify(list, scratch []int, rng *rand.Rand) {
-	if len(list) <= tileRows/2 {
+	if len(list) < 2 {
 		return
 	}
 	half := len(list) / 2

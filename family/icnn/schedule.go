@@ -52,7 +52,7 @@ func scheduleFor(s Settings, rows int) schedule {
 			plan.patience = cmp.Or(s.Steps, steps)
 		}
 	}
-	if !s.Until.IsZero() {
+	if rows >= manyRows && !s.Until.IsZero() { // on fewer, the rows are the limit and time buys nothing
 		steps *= spareTimeSteps
 		if rows >= wideFrom {
 			width += width / 2

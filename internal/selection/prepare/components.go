@@ -1,13 +1,16 @@
 package prepare
 
 import (
+	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/family/gaussian"
 	"brenier.example/brenier/internal/numeric/linalg"
+	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/internal/selection/policy"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -24,40 +27,41 @@ const wideFrom = 129
 
 var componentCounts = []int{2, 4, 8, 16, 32, 64, 128}
 
-// chooseComponents returns the number of principal components to fit on, or zero for all the columns. pair is in working coordinates.
-func chooseComponents(pair sample.Pair, s Settings) (int, error) {
+// chooseComponents returns the number of principal components to fit on, or zero for all the columns. f has no basis yet.
+func (f *Frame) chooseComponents(raw sample.Pair, s Settings) (int, error) {
 	const mostValues, fewestRows, enoughHeldOut = 1 << 22, 1000, 400
-	dense := gaussian.IsDense(pair.Source, pair.Target)
-	if !dense { // the contest with a whole matrix needs all the rows that the matrix would get
-		pair = pair.Thin(max(fewestRows, mostValues/pair.Source.Cols), policy.Components.Rand(s.Seed, 0))
+	dense := gaussian.IsDense(raw.Source, raw.Target)
+	if !dense { // a whole matrix is judged on all the rows that it would get
+		raw = raw.Thin(max(fewestRows, mostValues/raw.Source.Cols), policy.Components.Rand(s.Seed, 0))
 	}
-	partition, err := s.Split(pair, policy.DefaultFolds, policy.Components.Rand(s.Seed, 1))
+	partition, err := s.Split(f.EnterPair(raw), policy.DefaultFolds, policy.Components.Rand(s.Seed, 1))
 	if err != nil {
 		return 0, nil //nolint:nilerr // too few rows to hold any out say nothing of components
 	}
-	var total componentTrial
+	var total componentScores
 	for part, heldOut := 0, 0; part < partition.Parts() && heldOut < enoughHeldOut; part++ {
 		train, test := partition.HoldOut(part)
-		trial, err := tryComponents(train, test, dense)
-		if err != nil {
-			return 0, err
+		trial := componentTrial{train: train, test: test, isotropic: gaussian.Isotropic(train.Source, train.Target)}
+		scores := trial.onComponents()
+		scores.whole = trial.onAllColumns(gaussian.NoMove(f.Source.Unit, f.Target.Unit, f.Offset(&f.Target, &f.Source)), dense)
+		if trial.err != nil {
+			return 0, trial.err
 		}
-		total.add(trial)
+		total.add(scores)
 		heldOut += min(test.Source.Rows, test.Target.Rows)
 	}
-	return total.choice(dense), nil
+	return total.choice(), nil
 }
 
-// componentTrial is what held-out rows say of the principal axes of training rows.
-type componentTrial struct {
-	// scores has J for the Gaussian map on each of componentCounts, and whole that for the map on all columns.
-	scores []float64
-	whole  float64
+// componentScores are what held-out rows say of the principal axes of training rows.
+type componentScores struct {
+	// reduced has J for the Gaussian map on each of componentCounts, and whole has it for some affine maps on all the columns.
+	reduced, whole []float64
 	// trained and heldOut are the variances along each axis.
 	trained, heldOut []float64
 }
 
-func (t *componentTrial) add(other componentTrial) {
+func (c *componentScores) add(other componentScores) {
 	sum := func(a, b []float64) []float64 {
 		if a == nil {
 			return b
@@ -65,72 +69,99 @@ func (t *componentTrial) add(other componentTrial) {
 		common := min(len(a), len(b))
 		return floats.AddTo(a[:common], a[:common], b[:common])
 	}
-	t.scores, t.whole = sum(t.scores, other.scores), t.whole+other.whole
-	t.trained, t.heldOut = sum(t.trained, other.trained), sum(t.heldOut, other.heldOut)
+	c.reduced, c.whole = sum(c.reduced, other.reduced), sum(c.whole, other.whole)
+	c.trained, c.heldOut = sum(c.trained, other.trained), sum(c.heldOut, other.heldOut)
 }
 
 // choice takes the count with the least J. The Gaussian map is blind to bends, so the leading axes are added to those
 // for as long as new rows vary along them as the training rows did.
-func (t componentTrial) choice(dense bool) int {
+func (c componentScores) choice() int {
 	const steady, mostForBends = 0.7, 32
-	if len(t.scores) == 0 || dense && t.whole < floats.Min(t.scores) {
+	if len(c.reduced) == 0 || floats.Min(c.whole) < floats.Min(c.reduced) {
 		return 0
 	}
 	steadyAxes := 0
-	for steadyAxes < min(mostForBends, len(t.trained)) && t.heldOut[steadyAxes] >= steady*t.trained[steadyAxes] {
+	for steadyAxes < min(mostForBends, len(c.trained)) && c.heldOut[steadyAxes] >= steady*c.trained[steadyAxes] {
 		steadyAxes++
 	}
-	return max(componentCounts[floats.MinIdx(t.scores)], steadyAxes)
+	return max(componentCounts[floats.MinIdx(c.reduced)], steadyAxes)
 }
 
-func tryComponents(train, test sample.Pair, dense bool) (t componentTrial, err error) {
+// componentTrial fits affine maps on some rows, and scores them on others. After the first error its results are unusable.
+type componentTrial struct {
+	train, test sample.Pair
+	isotropic   *potential.Quadratic
+	err         error
+}
+
+func (t *componentTrial) score(f potential.Potential) float64 {
+	score, err := (&semidual.Criterion{Pair: t.test, Gaussian: t.isotropic}).Score(context.Background(), f, sample.Matrix{})
+	t.err = cmp.Or(t.err, err)
+	return score.J
+}
+
+func (t *componentTrial) onComponents() (c componentScores) {
 	const rowsPerComponent = 4
-	isotropic := gaussian.Isotropic(train.Source, train.Target)
 	deviations := func(p sample.Pair) sample.Matrix {
-		return sample.Concat(linalg.Deviations(p.Source, isotropic.From), linalg.Deviations(p.Target, isotropic.To))
+		return sample.Concat(linalg.Deviations(p.Source, t.isotropic.From), linalg.Deviations(p.Target, t.isotropic.To))
 	}
-	most := min(slices.Max(componentCounts), max(componentCounts[0], min(train.Source.Rows, train.Target.Rows)/rowsPerComponent))
-	trainedRows := deviations(train)
-	axes, err := linalg.PrincipalAxes(trainedRows, most)
+	trained := deviations(t.train)
+	most := max(componentCounts[0], min(t.train.Source.Rows, t.train.Target.Rows)/rowsPerComponent)
+	axes, err := linalg.PrincipalAxes(trained, min(most, slices.Max(componentCounts)))
 	if err != nil || axes.Rows == 0 {
-		return t, err
+		t.err = err
+		return c
 	}
 	along := func(m sample.Matrix, count int) sample.Matrix {
 		return linalg.Mul(m, linalg.Transpose(axes.Slice(0, count)))
 	}
-	t.trained, t.heldOut = columnSquares(along(trainedRows, axes.Rows)), columnSquares(along(deviations(test), axes.Rows))
+	c.trained, c.heldOut = columnSquares(along(trained, axes.Rows)), columnSquares(along(deviations(t.test), axes.Rows))
 
-	score := func(a *potential.Form) (float64, error) {
-		q := &potential.Quadratic{A: a, From: isotropic.From, To: isotropic.To}
-		s, err := (&semidual.Criterion{Pair: test, Gaussian: q}).Score(context.Background(), q, sample.Matrix{})
-		return s.J, err
-	}
-	sourceTotal, targetTotal := totalVariance(train.Source), totalVariance(train.Target)
+	sourceTotal, targetTotal := totalVariance(t.train.Source), totalVariance(t.train.Target)
 	for _, count := range componentCounts {
 		if count > axes.Rows {
 			break
 		}
-		source, target := train.Source.At(along(train.Source.Matrix, count)), train.Target.At(along(train.Target.Matrix, count))
+		source := t.train.Source.At(along(t.train.Source.Matrix, count))
+		target := t.train.Target.At(along(t.train.Target.Matrix, count))
 		inside, err := gaussian.Fit(source, target)
 		if err != nil {
-			return t, err
+			t.err = err
+			break
 		}
 		rest := restDeviation(targetTotal, totalVariance(target)) / restDeviation(sourceTotal, totalVariance(source))
-		j, err := score(inside.A.Embed(axes.Slice(0, count), rest))
-		if err != nil {
-			return t, err
-		}
-		t.scores = append(t.scores, j)
+		whole := &potential.Quadratic{A: inside.A.Embed(axes.Slice(0, count), rest), From: t.isotropic.From, To: t.isotropic.To}
+		c.reduced = append(c.reduced, t.score(whole))
 	}
-	if dense {
-		whole, err := gaussian.Fit(train.Source, train.Target)
-		if err != nil {
-			return t, err
-		}
-		t.whole, err = score(whole.A)
-		return t, err
+	return c
+}
+
+// onAllColumns scores the maps that components cannot stand for: no move, a slope for each column and, if dense, a whole matrix.
+func (t *componentTrial) onAllColumns(noMove potential.Potential, dense bool) []float64 {
+	scores := []float64{t.score(noMove), t.score(t.columnSlopes())}
+	if !dense {
+		return scores
 	}
-	return t, nil
+	full, err := gaussian.Fit(t.train.Source, t.train.Target)
+	if err == nil {
+		var shrunk *potential.Quadratic
+		if shrunk, err = gaussian.Shrink(full, t.train.Source, t.train.Target); err == nil {
+			return append(scores, t.score(full), t.score(shrunk))
+		}
+	}
+	t.err = err
+	return nil
+}
+
+func (t *componentTrial) columnSlopes() potential.Potential {
+	from, to := t.isotropic.From, t.isotropic.To
+	source, target := t.train.Source.Variances(from), t.train.Target.Variances(to)
+	lines := make([]marginal.Curve, len(from))
+	for k := range lines {
+		slope := math.Sqrt(max(target[k], leastVariance) / max(source[k], leastVariance))
+		lines[k] = marginal.Curve{X: []float64{from[k], from[k] + 1}, Y: []float64{to[k], to[k] + slope}}
+	}
+	return potential.ColumnWise(lines)
 }
 
 func totalVariance(s sample.Set) float64 { return floats.Sum(s.Variances(s.Mean())) }

@@ -63,7 +63,7 @@ func NewFrame(pair sample.Pair, s Settings) (*Frame, error) {
 	components, ours := s.Components, s.Adapt && !s.KeepCost && s.Components == 0
 	if ours && dim >= wideFrom {
 		var err error
-		if components, err = chooseComponents(f.EnterPair(pair), s); err != nil {
+		if components, err = f.chooseComponents(pair, s); err != nil {
 			return nil, err
 		}
 		f.Reduced = components > 0
@@ -97,8 +97,12 @@ func (f *Frame) project(pair sample.Pair, components int) (err error) {
 		return linalg.Deviations(s, make([]float64, s.Cols))
 	}
 	x, y := deviations(&f.Source, pair.Source), deviations(&f.Target, pair.Target)
+	shift := potential.Vector(f.Offset(&f.Target, &f.Source))
 	if f.Basis, err = linalg.PrincipalAxes(sample.Concat(x, y), components); err != nil {
 		return err
+	}
+	if f.Reduced { // a response in some of the rows lies along the shift, and with it the identity in the frame moves nothing
+		f.Basis = linalg.Orthonormalise(sample.Concat(f.Basis, shift))
 	}
 	for side, m := range map[*Side]sample.Matrix{&f.Source: x, &f.Target: y} {
 		inside := linalg.Mul(m, linalg.Transpose(f.Basis)).Data

@@ -86,7 +86,7 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 		p.note("Columns of tiny scale were enlarged for the fit, so that each comes out right in its own units.")
 	}
 	if p.Frame.Reduced {
-		p.note("Held-out rows chose %d principal components of the %d columns to fit on. The rest of each row is shifted and scaled.",
+		p.note("Held-out rows chose to fit on %d components of the %d columns. The rest of each row is only scaled.",
 			p.Frame.Dim(), p.Raw.Source.Cols)
 	}
 	p.Pair = p.Frame.EnterPair(p.Raw)
