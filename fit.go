@@ -25,7 +25,7 @@ func Fit(ctx context.Context, source, target Sample, options Options) (*Model, e
 
 // PendingShards cuts a call of [Fit] into as many shards as there are fits, and lists those not yet in the work directory.
 func PendingShards(source, target Sample, options Options) (pending []int, shards int, err error) {
-	all, err := options.shards(source, target)
+	all, err := options.shards(context.Background(), source, target)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -39,17 +39,17 @@ func FitShard(ctx context.Context, source, target Sample, options Options, index
 	if shards < 1 || index < 0 || index > shards {
 		return 0, fmt.Errorf("there is no shard %d of %d", index, shards)
 	}
-	all, err := options.shards(source, target)
+	all, err := options.shards(ctx, source, target)
 	if err != nil {
 		return 0, err
 	}
 	return all.Fit(ctx, func(number int) bool { return number%shards == index%shards })
 }
 
-func (o *Options) shards(source, target Sample) (selection.Shards, error) {
+func (o *Options) shards(ctx context.Context, source, target Sample) (selection.Shards, error) {
 	request, err := o.request(source, target)
 	if err != nil {
 		return selection.Shards{}, err
 	}
-	return selection.NewShards(request)
+	return selection.NewShards(ctx, request)
 }

@@ -35,6 +35,13 @@ type Options struct {
 	// Bounds take the place of the walls that are inferred for their columns. A column is a name, a position from 1, or "*" for all.
 	Bounds []Wall
 
+	// Unbalanced lets groups of rows differ in share between the samples, so that each is moved onto its like.
+	// [Model.Growth] then says how much each has grown.
+	Unbalanced bool
+	// Reach, if positive, implies Unbalanced and sets its strength. It is about the distance, in the data's units, beyond which
+	// mass is dropped rather than moved.
+	Reach float64
+
 	// Standardize measures distance in units of each column's deviation.
 	Standardize bool
 	// PCA, if positive, fits the map on that many joint principal components.
@@ -87,6 +94,8 @@ func (o *Options) check(dim int) error {
 		return fmt.Errorf("the tolerance must lie between 0 and 1, not %v", o.Tolerance)
 	case sample.FirstBeyond(o.Missing, MaxMagnitude) >= 0:
 		return errors.New("a no-data code must be a finite number; empty and NaN cells are missing already")
+	case !(o.Reach >= 0 && o.Reach <= MaxMagnitude):
+		return fmt.Errorf("the reach must be a positive distance, not %v", o.Reach)
 	case o.Budget < 0:
 		return errors.New("the budget must be positive")
 	case o.Curvature != nil && !(o.Curvature.Least > 0 && o.Curvature.Least <= o.Curvature.Greatest && o.Curvature.Greatest <= MaxMagnitude):
@@ -119,6 +128,8 @@ func (o *Options) request(source, target Sample) (selection.Request, error) {
 			KeepOutliers: o.KeepOutliers,
 			Standardize:  o.Standardize,
 			Components:   o.PCA,
+			Unbalanced:   o.Unbalanced || o.Reach > 0,
+			Reach:        o.Reach,
 			Missing:      o.Missing,
 			Seed:         o.Seed,
 		},

@@ -100,14 +100,50 @@ func TestWideDataAreNotReducedWhereThatWouldLoseTheTrueMap(t *testing.T) {
 	}
 }
 
+// With few rows, chance gives some of the many columns a miss or a wall, and gives the principal axes a shape.
+func TestWideDataWithFewRowsAreNotSpoiltByChance(t *testing.T) {
+	const d = 600
+	sparse := func(z float64) float64 { return float64(max(0, int(z-0.65))) }
+	for name, c := range map[string]struct {
+		shape        func(float64) float64
+		scale, shift float64
+		rows         int
+	}{
+		"lognormal": {math.Exp, 1, 0, 30},
+		"sparse":    {sparse, 2, 0, 120},
+		"normal":    {func(z float64) float64 { return z }, 1, 0.9, 20},
+	} {
+		draw := func(seed, rows int) brenier.Matrix { return Mapped(Normal(Rand(seed), rows, d), c.shape) }
+		x, y, fresh := draw(1, c.rows), Affine(draw(2, c.rows), c.scale, c.shift), draw(3, 100)
+		truth := Affine(fresh, c.scale, c.shift)
+		model := fit(t, x, y, brenier.Options{Candidates: []string{"quantile", "stack"}})
+		shift := fit(t, x, y, brenier.Options{Candidates: []string{"shift"}})
+		forward := problem.Error(apply(t, model, fresh), truth) / problem.Error(apply(t, shift, fresh), truth)
+		back := func(m *brenier.Model) float64 { return problem.Error(Must(m.Invert(t.Context(), truth)).Points, fresh) }
+		if backward := back(model) / back(shift); forward > 1.5 || backward > 1.5 {
+			t.Errorf("%s: the errors are %.2f and, for the inverse, %.2f of a shift's", name, forward, backward)
+		}
+	}
+}
+
 func TestComponentsThatWeChoseLeaveTheCostAsItWas(t *testing.T) {
 	const d, scale, shift = 500, 1.5, 0.4
-	draw := func(seed int) brenier.Matrix { return Normal(Rand(seed), 300, d) }
+	draw := func(seed int) brenier.Matrix {
+		m := Normal(Rand(seed), 300, d)
+		for i := range m.Rows {
+			m.Row(i)[0] *= 6 // an axis to reduce to
+		}
+		return m
+	}
 	x, y := draw(1), Affine(draw(2), scale, shift)
 	model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "stack"}})
-	want := d * (shift*shift + (scale-1)*(scale-1))
+	want := d*shift*shift + (d+35)*(scale-1)*(scale-1)
 	if got := model.Leaderboard.Verdict.W2Squared.Value; model.Components() == 0 || math.Abs(got/want-1) > 0.05 {
 		t.Errorf("on %d components W2² is %.1f, want %.1f", model.Components(), got, want)
+	}
+
+	if gain, want := model.Leaderboard.Verdict.GainOverShift.Value, (d+35)*(scale-1)*(scale-1)/2; math.Abs(gain/want-1) > 0.1 {
+		t.Errorf("the gain over a shift is %.1f, want %.1f", gain, want)
 	}
 
 	// The two maps are nearly the same, so their scores must be.

@@ -2,30 +2,11 @@ package potential
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/sample"
 )
-
-// Gate divides space into pieces, each of which is the points nearest to some of its centres.
-type Gate struct {
-	Centres sample.Matrix
-	// Pieces has the number of each centre's piece.
-	Pieces []int32
-}
-
-// Assign returns the number of each point's piece.
-func (g Gate) Assign(points sample.Matrix) []int32 {
-	pieces := cluster.Nearest(points, g.Centres)
-	for i, centre := range pieces {
-		pieces[i] = g.Pieces[centre]
-	}
-	return pieces
-}
 
 // Piecewise sends each separated cluster of the source onto its own cluster of the target, by an affine map.
 //
@@ -128,12 +109,16 @@ func (s Solver) solveByPiece(ctx context.Context, f Potential, p *Piecewise, y, 
 		}
 	}
 	again, err := solve(landed)
+	if err != nil {
+		return out, err
+	}
+	out.Evaluations += again.Evaluations
 	for i, piece := range p.Source.Assign(again.Point) {
 		if piece == landed[i] {
 			out.copyRow(i, again, i)
 		}
 	}
-	return out, err
+	return out, nil
 }
 
 func (c Conjugates) copyRow(i int, from Conjugates, at int) {
@@ -144,13 +129,8 @@ func (c Conjugates) copyRow(i int, from Conjugates, at int) {
 // Record implements [Recordable].
 func (p *Piecewise) Record() (Record, error) {
 	r := Record{Kind: "piecewise", Arrays: map[string]sample.Matrix{"levels": Vector(p.Levels)}}
-	for side, gate := range map[string]Gate{"source": p.Source, "target": p.Target} {
-		pieces := make([]float64, len(gate.Pieces))
-		for c, k := range gate.Pieces {
-			pieces[c] = float64(k)
-		}
-		r.Arrays[side+"_centres"], r.Arrays[side+"_pieces"] = gate.Centres, Vector(pieces)
-	}
+	p.Source.Record(&r, "source")
+	p.Target.Record(&r, "target")
 	for _, q := range p.Maps {
 		part, _ := q.Record() // a quadratic always has one
 		r.Parts = append(r.Parts, part)
@@ -161,17 +141,7 @@ func (p *Piecewise) Record() (Record, error) {
 // RestorePiecewise undoes [Piecewise.Record].
 func RestorePiecewise(record Record, dim int) (*Piecewise, error) {
 	r := Reader{Record: record}
-	gate := func(side string) Gate {
-		g := Gate{Centres: r.Array(side+"_centres", AnyLength, dim)}
-		pieces := r.Array(side+"_pieces", 1, g.Centres.Rows).Data
-		unknown := func(k float64) bool { return k < 0 || k >= float64(len(r.Parts)) || k != math.Trunc(k) }
-		r.Require(!slices.ContainsFunc(pieces, unknown), side+"_pieces")
-		for _, k := range pieces {
-			g.Pieces = append(g.Pieces, int32(k))
-		}
-		return g
-	}
-	p := &Piecewise{Source: gate("source"), Target: gate("target"), Levels: r.Array("levels", 1, len(r.Parts)).Data}
+	p := &Piecewise{Source: r.Gate("source", dim), Target: r.Gate("target", dim), Levels: r.Array("levels", 1, len(r.Parts)).Data}
 	for _, part := range r.Parts {
 		q, err := RestoreQuadratic(part, dim)
 		if err != nil {

@@ -12,6 +12,20 @@ type Affine struct {
 	Shift []float64
 }
 
+// Apply returns the images of points.
+func (a Affine) Apply(points sample.Matrix) sample.Matrix {
+	images := sample.NewMatrix(points.Rows, points.Cols)
+	for i := range points.Rows {
+		floats.AddScaledTo(images.Row(i), a.Shift, a.Scale, points.Row(i))
+	}
+	return images
+}
+
+// Inverse returns the change back.
+func (a Affine) Inverse() Affine {
+	return Affine{1 / a.Scale, floats.ScaleTo(make([]float64, len(a.Shift)), -1/a.Scale, a.Shift)}
+}
+
 type reframed struct {
 	f              Potential
 	source, target Affine
@@ -38,14 +52,6 @@ func (r *reframed) Dim() int { return r.f.Dim() }
 
 func (r *reframed) Fast() Potential { return Reframe(Fast(r.f), r.source, r.target) }
 
-func (r *reframed) enter(x sample.Matrix) sample.Matrix {
-	inner := sample.NewMatrix(x.Rows, x.Cols)
-	for i := range x.Rows {
-		floats.AddScaledTo(inner.Row(i), r.source.Shift, r.source.Scale, x.Row(i))
-	}
-	return inner
-}
-
 func (r *reframed) leave(x sample.Matrix, value []float64, gradient sample.Matrix) {
 	// The constant is split evenly between f and its conjugate, so that reframing commutes with conjugation.
 	constant := floats.Dot(r.source.Shift, r.target.Shift) / 2
@@ -57,12 +63,12 @@ func (r *reframed) leave(x sample.Matrix, value []float64, gradient sample.Matri
 }
 
 func (r *reframed) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
-	r.f.Eval(r.enter(x), value, gradient)
+	r.f.Eval(r.source.Apply(x), value, gradient)
 	r.leave(x, value, gradient)
 }
 
 func (r curvedReframed) EvalHessian(x sample.Matrix, value []float64, gradient, hessian sample.Matrix) {
-	r.f.(Curved).EvalHessian(r.enter(x), value, gradient, hessian)
+	r.f.(Curved).EvalHessian(r.source.Apply(x), value, gradient, hessian)
 	r.leave(x, value, gradient)
 	floats.Scale(r.source.Scale/r.target.Scale, hessian.Data)
 }

@@ -56,7 +56,7 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	if data.Gates == nil {
-		return family.Result{}, errors.New(noClusters + ", or the stack does not compete, without which none are looked for")
+		return family.Result{}, errors.New("it needs the candidate stack beside it, and separated clusters with like shares in the two samples")
 	}
 	fits := family.Shared(data, fitsKey{}, func() fits { return fitClusters(data) })
 	if fits.err != nil {

@@ -35,9 +35,14 @@ func newSolver(ctx context.Context, source, target sample.Set) *solver {
 	for j, w := range target.Weights {
 		s.logWeights[j] = math.Log(w)
 	}
-	square := func(s sample.Set) float64 { return floats.Sum(s.Variances(make([]float64, s.Cols))) }
-	s.reach = math.Sqrt(square(source) * square(target))
+	s.reach = reachOf(source, target)
 	return s
+}
+
+// reachOf returns a typical |x|·|y|.
+func reachOf(source, target sample.Set) float64 {
+	square := func(s sample.Set) float64 { return floats.Sum(s.Variances(make([]float64, s.Cols))) }
+	return math.Sqrt(square(source) * square(target))
 }
 
 func lazySupport[T float32 | float64](ctx context.Context, s *solver) func() *softmax.Support[T] {

@@ -71,6 +71,11 @@ func (j *job) enter() ([]race.Candidate, error) {
 		baseline.Hidden, baseline.Transient = true, true
 		candidates, _ = race.Add(candidates, baseline)
 	}
+	// Where the frame scales the rest of each row, these would not be what their names say.
+	for k, c := range candidates {
+		plain := c.Same(stack.Baselines()[stack.Identity]) || c.Same(stack.Baselines()[stack.Shift])
+		candidates[k].Hidden = c.Hidden || plain && j.problem.Frame.ScalesRest()
+	}
 	return candidates, nil
 }
 

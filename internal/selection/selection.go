@@ -67,7 +67,7 @@ type job struct {
 
 // Run makes the selection. If no candidate finishes, the error is a [*leaderboard.NoWinnerError].
 func Run(ctx context.Context, r Request) (Outcome, error) {
-	j, err := start(r)
+	j, err := start(ctx, r)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -115,7 +115,7 @@ func Run(ctx context.Context, r Request) (Outcome, error) {
 }
 
 // start runs the stages that need no fitting.
-func start(r Request) (j *job, err error) {
+func start(ctx context.Context, r Request) (j *job, err error) {
 	j = &job{Request: r}
 	if j.field, err = parseField(r.Candidates, r.Families); err != nil {
 		return nil, err
@@ -123,7 +123,7 @@ func start(r Request) (j *job, err error) {
 	r.Prepare.Adapt, r.Prepare.Split = j.field.stacking, split.Splitter
 	// These are all stated in the user's own cost.
 	r.Prepare.KeepCost = r.Custom != nil || r.Split.Delta > 0 || r.Curvature != nil
-	if j.problem, err = prepare.Run(r.Inputs, r.Prepare); err != nil {
+	if j.problem, err = prepare.Run(ctx, r.Inputs, r.Prepare); err != nil {
 		return nil, err
 	}
 	if j.walls, err = resolveWalls(r.Bounds, j.problem.Columns, j.problem.Raw.Source.Cols); err != nil {
@@ -203,7 +203,7 @@ func (j *job) refit(ctx context.Context, winner choice, standings race.Standings
 
 func (j *job) model(e judge.Entry, f potential.Potential, data *family.Data) transport.Model {
 	return transport.Model{
-		Map: &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name},
+		Map: &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name, Growth: j.problem.Growth},
 		Description: leaderboard.Description{
 			ID:      e.ID,
 			Family:  e.Family,

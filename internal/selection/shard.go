@@ -17,11 +17,11 @@ type Shards struct {
 }
 
 // NewShards prepares and splits a request, which must have a work directory.
-func NewShards(r Request) (Shards, error) {
+func NewShards(ctx context.Context, r Request) (Shards, error) {
 	if r.Workdir == "" {
 		return Shards{}, errors.New("shards need a work directory to leave their results in")
 	}
-	j, err := start(r)
+	j, err := start(ctx, r)
 	if err != nil {
 		return Shards{}, err
 	}

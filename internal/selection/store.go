@@ -40,6 +40,7 @@ func (s *store) fingerprint(t race.Task) string {
 		rows = workdir.Digest(values...)
 		s.digests.Store(weak.Make(data), rows)
 	}
+	// A fit that used spare time is never resumed, since another budget would buy another map.
 	effort := fmt.Sprint(data.Final, data.Until.Unix())
 	settings := fmt.Appendln(nil, fitRevision, rows, data.Seed, effort, s.problem.Columns, t.Candidate.Family.Name(), t.Candidate.Params)
 	return workdir.Digest(settings)

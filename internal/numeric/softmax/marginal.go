@@ -26,6 +26,9 @@ type Coupling[T kernel.Float] struct {
 	// In low dimension a row visits only the blocks whose logits may be within depth bits of its largest.
 	sieve sieve[T]
 	depth float64
+	// See [Coupling.Relax]. offsets is nil for a coupling that is not relaxed.
+	power   float64
+	offsets []float64
 }
 
 // columns are some or all of the support, and the sums that a sweep adds to. squares may be nil.
@@ -66,6 +69,26 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale, 
 	strips = (len(c.weights) + c.stripRows - 1) / c.stripRows
 	c.masses, c.squares = kernel.NewMat[T](strips, support.count), kernel.NewMat[T](strips, support.count)
 	return c
+}
+
+// Relax lets a row's mass follow its sum: it becomes its weight times exp(power·(log-sum-exp − offset)).
+func (c *Coupling[T]) Relax(power float64, offsets []float64) { c.power, c.offsets = power, offsets }
+
+// RowMasses returns the mass of each row of a relaxed coupling in the last pass.
+func (c *Coupling[T]) RowMasses() []float64 {
+	masses := make([]float64, len(c.offsets))
+	for i := range masses {
+		masses[i] = c.rowMass(i)
+	}
+	return masses
+}
+
+func (c *Coupling[T]) rowMass(i int) float64 {
+	const widest = 30 // keeps the factor's square within single precision
+	if i >= len(c.offsets) {
+		return c.weights[i]
+	}
+	return c.weights[i] * math.Exp(min(max(c.power*(math.Ln2*c.logSums[i]-c.offsets[i]), -widest), widest))
 }
 
 // Marginal writes the mass that each support point receives under the given biases,
@@ -128,7 +151,7 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 		if !bounded {
 			panels.Dots(tile.Mat, rows, on.bias)
 		}
-		for i, w := range c.weights[lo : lo+tile.Rows] {
+		for i := range logSums {
 			shift, sum := T(logSums[i]+rise), 0.0
 			if bounded {
 				sum = float64(e.Total(i))
@@ -137,7 +160,7 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 				sum = float64(kernel.Exp2(tile.Row(i), tile.Row(i), shift))
 			}
 			logSums[i] = float64(shift) + math.Log(sum)*math.Log2E
-			share := float64(len(c.weights)) * w / sum // shares near 1 keep the products clear of underflow
+			share := float64(len(c.weights)) * c.rowMass(lo+i) / sum // shares near 1 keep the products clear of underflow
 			e.SetShares(i, T(share), T(share/sum))
 		}
 	}

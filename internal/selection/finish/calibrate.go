@@ -109,7 +109,14 @@ func tailLimits(inputs, from, to marginal.Distribution) [2]float64 {
 	case (scarce(inputs) || scarce(to)) && ratio < otherUnits && ratio > 1.0/otherUnits:
 		return [2]float64{1, 1}
 	}
-	return [2]float64{0, overMean * ratio}
+	// The ends of a small sample are mostly chance, so its tails are drawn towards the map's own slope.
+	const rowsToTrust = 200
+	trust := min(1, min(from.Size, to.Size)/rowsToTrust)
+	steepest := overMean * ratio
+	if steepest > 1 {
+		steepest = math.Pow(steepest, trust)
+	}
+	return [2]float64{(1 - trust) * min(1, ratio), steepest}
 }
 
 // curveBetween smooths more where the miss is slight, since there a curve's own noise is most of what it can change.

@@ -95,10 +95,12 @@ func (s Survey) Misses(images, wanted sample.Set, t Trial) Misses {
 	const manyColumns = 0.3 // once this share of the columns miss, the others likely do too
 	level := s.level(t)
 	discrepancies, misses := make(Misses, len(s.Columns)), make(Misses, len(s.Columns))
+	certain := make([]bool, len(s.Columns))
 	parallel.For(len(misses), func(k int) {
 		c, d := s.Columns[k], marginal.Of(images, k)
 		discrepancies[k] = max(marginal.Discrepancy(d, marginal.Of(wanted, k)), math.SmallestNonzeroFloat64)
-		if c.Coarse || c.crossedBy(d) || discrepancies[k] > level {
+		certain[k] = c.Coarse || c.crossedBy(d)
+		if certain[k] || discrepancies[k] > level {
 			misses[k] = discrepancies[k]
 		}
 	})
@@ -115,6 +117,14 @@ func (s Survey) Misses(images, wanted sample.Set, t Trial) Misses {
 	}
 	if missed > 0 && missed >= manyColumns*telling {
 		return discrepancies
+	}
+	// Among many columns some miss by chance. The statistic's tail is about exponential.
+	const fewColumns = 20
+	level += math.Log(max(1, float64(len(misses))/fewColumns))
+	for k, discrepancy := range discrepancies {
+		if !certain[k] && discrepancy <= level {
+			misses[k] = 0
+		}
 	}
 	return misses
 }

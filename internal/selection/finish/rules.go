@@ -142,7 +142,8 @@ func (r *Rules) Undo(points sample.Matrix) sample.Matrix {
 		c := &r.Columns[k]
 		for i := 0; c.Curve.X != nil && i < out.Rows; i++ {
 			v := out.Row(i)[k]
-			if knot, room, bent := c.tail(v, c.Curve); bent {
+			// Nothing is sent to the wall or past it. Such a point follows the straight tail, and not the bend to infinity.
+			if knot, room, bent := c.tail(v, c.Curve); bent && v > c.Low && v < c.High {
 				v = knot + room*math.Log(max(1+(v-knot)/room, nearestWall))
 			}
 			out.Row(i)[k] = c.Curve.Inverse(v)

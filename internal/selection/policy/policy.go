@@ -97,6 +97,8 @@ const (
 	Verdict
 	Cells
 	Components
+	Unbalanced
+	Labels
 )
 
 // Rand returns the stream's generator for a seed. index tells repeated uses apart.

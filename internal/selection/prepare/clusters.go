@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"brenier.example/brenier/family/gaussian"
@@ -15,15 +16,21 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-// balanceClusters labels the separated clusters that the samples have in common, and gives each the same share of both,
-// if their shares differ by no more than chance. Otherwise a flexible map would tear the clusters to match their chance counts,
-// which J hardly sees, and those counts would be most of the noise in an affine map too.
-func (p *Problem) balanceClusters(rare [2][]bool, seed uint64) error {
+// clusterSearch is the separated clusters of the two samples.
+type clusterSearch struct {
+	// rows are those that were searched.
+	rows  sample.Pair
+	found [2]cluster.Clustering
+	// alignment lays the source's clusters on the target's, whatever their shares.
+	alignment potential.Affine
+}
+
+func (p *Problem) findClusters(rare [2][]bool, seed uint64) clusterSearch {
 	const mostRows = 3000
-	var found [2]cluster.Clustering
-	thin := p.Thin(mostRows, policy.Clusters.Rand(seed, 2))
+	c := clusterSearch{rows: p.Thin(mostRows, policy.Clusters.Rand(seed, 2))}
+	var layouts [2]clusterLayout
 	parallel.For(2, func(side int) {
-		points, whole := thin.Sides()[side].Matrix, p.Sides()[side]
+		points, whole := c.rows.Sides()[side].Matrix, p.Sides()[side]
 		if rare[side] != nil && points.Rows < whole.Rows { // a subsample may have missed them
 			var rows []int
 			for i, isRare := range rare[side] {
@@ -33,37 +40,123 @@ func (p *Problem) balanceClusters(rare [2][]bool, seed uint64) error {
 			}
 			points = sample.Concat(points, whole.Take(rows))
 		}
-		found[side] = cluster.Find(points, policy.Clusters.Rand(seed, side))
+		c.found[side] = cluster.Find(points, policy.Clusters.Rand(seed, side))
+		layouts[side] = newClusterLayout(c.rows.Sides()[side], c.found[side])
 	})
-	if min(found[0].Centres.Rows, found[1].Centres.Rows) < 2 {
-		return nil
-	}
-	pilot, err := gaussian.Fit(thin.Source, thin.Target)
-	if err != nil {
-		return err
-	}
-	_, moved, err := potential.Evaluate(context.Background(), pilot, found[0].Centres)
-	if err != nil {
-		return err
-	}
-	labelOf, count := matchClusters(moved, found[1].Centres)
-	if count < 2 {
-		return nil
-	}
+	c.alignment = alignClusters(layouts[0], layouts[1], p.Frame.Into(&p.Frame.Source, &p.Frame.Target))
+	return c
+}
 
-	labelled, gates := p.Pair, make([]potential.Gate, 2)
-	for side, s := range []*sample.Set{&labelled.Source, &labelled.Target} {
-		gates[side].Centres = found[side].Cells
-		for _, c := range found[side].ClusterOf {
-			gates[side].Pieces = append(gates[side].Pieces, labelOf[side][c])
+// parts joins the clusters that lie near each other once the source's centres are moved, and returns the gates of the parts.
+func (c clusterSearch) parts(moved sample.Matrix) (gates []potential.Gate, count int) {
+	labelOf, count := matchClusters(moved, c.found[1].Centres)
+	for side, found := range c.found {
+		gate := potential.Gate{Centres: found.Cells}
+		for _, k := range found.ClusterOf {
+			gate.Pieces = append(gate.Pieces, labelOf[side][k])
 		}
-		s.Labels = gates[side].Assign(s.Matrix)
+		gates = append(gates, gate)
 	}
-	if sharesAgree(labelled, count) {
-		p.Pair, p.Gates = labelled.EqualShares(), gates
+	return gates, count
+}
+
+func (c clusterSearch) partsIgnoringShares() (gates []potential.Gate, count int) {
+	return c.parts(c.alignment.Apply(c.found[0].Centres))
+}
+
+func (c clusterSearch) onePart() []potential.Gate {
+	all := potential.Gate{Centres: sample.NewMatrix(1, c.rows.Source.Cols), Pieces: []int32{0}}
+	return []potential.Gate{all, all}
+}
+
+// startsWithin lists the moves that may lay the two sides of part k on each other: that of all the clusters, that of the part's
+// means, and that of each pair of its clusters.
+func (c clusterSearch) startsWithin(gates []potential.Gate, k int, part sample.Pair) []potential.Affine {
+	const mostStarts = 18
+	starts := []potential.Affine{c.alignment}
+	add := func(from, to []float64) {
+		shift := floats.AddScaledTo(make([]float64, len(to)), to, -c.alignment.Scale, from)
+		starts = append(starts, potential.Affine{Scale: c.alignment.Scale, Shift: shift})
+	}
+	add(part.Source.Mean(), part.Target.Mean())
+	for i, from := range gates[0].Assign(c.found[0].Centres) {
+		for j, to := range gates[1].Assign(c.found[1].Centres) {
+			if int(from) == k && int(to) == k && len(starts) < mostStarts {
+				add(c.found[0].Centres.Row(i), c.found[1].Centres.Row(j))
+			}
+		}
+	}
+	return starts
+}
+
+// balanceClusters labels the separated clusters that the samples have in common, and gives each the same share of both,
+// if their shares differ by no more than chance. Otherwise a flexible map would tear the clusters to match their chance counts,
+// which J hardly sees, and those counts would be most of the noise in an affine map too.
+func (p *Problem) balanceClusters(ctx context.Context, c clusterSearch) error {
+	if min(c.found[0].Centres.Rows, c.found[1].Centres.Rows) < 2 {
+		return nil
+	}
+	pilot, err := gaussian.Fit(c.rows.Source, c.rows.Target)
+	if err != nil {
+		return err
+	}
+	_, moved, err := potential.Evaluate(ctx, pilot, c.found[0].Centres)
+	if err != nil {
+		return err
+	}
+	if gates, count := c.parts(moved); count > 1 && sharesAgree(labelled(p.Pair, gates), count) {
+		p.label(gates)
 		p.note("The samples have %d separated clusters whose shares differ by no more than chance, so each was given the same share of both.", count)
+		return nil
 	}
+	p.noteCrossing(c)
 	return nil
+}
+
+// noteCrossing says how much mass a balanced map must carry from one cluster to another.
+func (p *Problem) noteCrossing(c clusterSearch) {
+	const notable = 0.01
+	gates, count := c.partsIgnoringShares()
+	rows := labelled(p.Pair, gates)
+	if count < 2 || sharesAgree(rows, count) {
+		// The clusters that have a partner agree, but one may have none.
+		gates, count = c.clustersOfTheRicherSide()
+		if rows = labelled(p.Pair, gates); sharesAgree(rows, count) {
+			return
+		}
+	}
+	excess := make([]float64, count)
+	for side, sign := range []float64{1, -1} {
+		s := rows.Sides()[side]
+		for i, label := range s.Labels {
+			excess[label] += sign * s.Weights[i]
+		}
+	}
+	if carried := floats.Norm(excess, 1) / 2; carried >= notable {
+		p.note("The samples' clusters differ in share, so the map carries about %.0f%% of the mass from one cluster to another. "+
+			"If each should keep to its own, give their labels with --label, or fit with --unbalanced.", 100*carried)
+	}
+}
+
+// clustersOfTheRicherSide divides both samples, once aligned, as the one with more clusters is divided.
+func (c clusterSearch) clustersOfTheRicherSide() (gates []potential.Gate, count int) {
+	source, target := c.found[0], c.found[1]
+	if source.Centres.Rows >= target.Centres.Rows {
+		moved := c.alignment.Apply(source.Cells)
+		return []potential.Gate{{Centres: source.Cells, Pieces: source.ClusterOf}, {Centres: moved, Pieces: source.ClusterOf}}, source.Centres.Rows
+	}
+	moved := c.alignment.Inverse().Apply(target.Cells)
+	return []potential.Gate{{Centres: moved, Pieces: target.ClusterOf}, {Centres: target.Cells, Pieces: target.ClusterOf}}, target.Centres.Rows
+}
+
+func labelled(pair sample.Pair, gates []potential.Gate) sample.Pair {
+	pair.Source.Labels, pair.Target.Labels = gates[0].Assign(pair.Source.Matrix), gates[1].Assign(pair.Target.Matrix)
+	return pair
+}
+
+// label gives each piece of the gates one share of both samples, in every fold.
+func (p *Problem) label(gates []potential.Gate) {
+	p.Pair, p.Gates = labelled(p.Pair, gates).EqualShares(), gates
 }
 
 // matchClusters links each cluster to the nearest on the other side, and gives one label to all that are linked.

@@ -25,11 +25,17 @@ import (
 // wideFrom is the number of columns from which components compete. Under it every family copes with all the columns.
 const wideFrom = 129
 
+// rowsForAxes is the least number of rows a side for that. Fewer bend the axes too much to themselves.
+const rowsForAxes = 100
+
 var componentCounts = []int{2, 4, 8, 16, 32, 64, 128}
 
 // chooseComponents returns the number of principal components to fit on, or zero for all the columns. f has no basis yet.
-func (f *Frame) chooseComponents(raw sample.Pair, s Settings) (int, error) {
+func (f *Frame) chooseComponents(ctx context.Context, raw sample.Pair, s Settings) (int, error) {
 	const mostValues, fewestRows, enoughHeldOut = 1 << 22, 1000, 400
+	if min(raw.Source.Rows, raw.Target.Rows) < rowsForAxes {
+		return 0, nil
+	}
 	dense := gaussian.IsDense(raw.Source, raw.Target)
 	if !dense { // a whole matrix is judged on all the rows that it would get
 		raw = raw.Thin(max(fewestRows, mostValues/raw.Source.Cols), policy.Components.Rand(s.Seed, 0))
@@ -41,7 +47,7 @@ func (f *Frame) chooseComponents(raw sample.Pair, s Settings) (int, error) {
 	var total componentScores
 	for part, heldOut := 0, 0; part < partition.Parts() && heldOut < enoughHeldOut; part++ {
 		train, test := partition.HoldOut(part)
-		trial := componentTrial{train: train, test: test, isotropic: gaussian.Isotropic(train.Source, train.Target)}
+		trial := componentTrial{ctx: ctx, train: train, test: test, isotropic: gaussian.Isotropic(train.Source, train.Target)}
 		scores := trial.onComponents()
 		scores.whole = trial.onAllColumns(gaussian.NoMove(f.Source.Unit, f.Target.Unit, f.Offset(&f.Target, &f.Source)), dense)
 		if trial.err != nil {
@@ -74,28 +80,29 @@ func (c *componentScores) add(other componentScores) {
 }
 
 // choice takes the count with the least J. The Gaussian map is blind to bends, so the leading axes are added to those
-// for as long as new rows vary along them as the training rows did.
+// for as long as new rows vary along them as the training rows did. If not even the first is so, the axes are only noise.
 func (c componentScores) choice() int {
 	const steady, mostForBends = 0.7, 32
-	if len(c.reduced) == 0 || floats.Min(c.whole) < floats.Min(c.reduced) {
-		return 0
-	}
 	steadyAxes := 0
 	for steadyAxes < min(mostForBends, len(c.trained)) && c.heldOut[steadyAxes] >= steady*c.trained[steadyAxes] {
 		steadyAxes++
+	}
+	if steadyAxes == 0 || len(c.reduced) == 0 || floats.Min(c.whole) < floats.Min(c.reduced) {
+		return 0
 	}
 	return max(componentCounts[floats.MinIdx(c.reduced)], steadyAxes)
 }
 
 // componentTrial fits affine maps on some rows, and scores them on others. After the first error its results are unusable.
 type componentTrial struct {
+	ctx         context.Context
 	train, test sample.Pair
 	isotropic   *potential.Quadratic
 	err         error
 }
 
 func (t *componentTrial) score(f potential.Potential) float64 {
-	score, err := (&semidual.Criterion{Pair: t.test, Gaussian: t.isotropic}).Score(context.Background(), f, sample.Matrix{})
+	score, err := (&semidual.Criterion{Pair: t.test, Gaussian: t.isotropic}).Score(t.ctx, f, sample.Matrix{})
 	t.err = cmp.Or(t.err, err)
 	return score.J
 }
@@ -109,7 +116,7 @@ func (t *componentTrial) onComponents() (c componentScores) {
 	most := max(componentCounts[0], min(t.train.Source.Rows, t.train.Target.Rows)/rowsPerComponent)
 	axes, err := linalg.PrincipalAxes(trained, min(most, slices.Max(componentCounts)))
 	if err != nil || axes.Rows == 0 {
-		t.err = err
+		t.err = cmp.Or(t.err, err)
 		return c
 	}
 	along := func(m sample.Matrix, count int) sample.Matrix {
@@ -126,7 +133,7 @@ func (t *componentTrial) onComponents() (c componentScores) {
 		target := t.train.Target.At(along(t.train.Target.Matrix, count))
 		inside, err := gaussian.Fit(source, target)
 		if err != nil {
-			t.err = err
+			t.err = cmp.Or(t.err, err)
 			break
 		}
 		rest := restDeviation(targetTotal, totalVariance(target)) / restDeviation(sourceTotal, totalVariance(source))
@@ -149,7 +156,7 @@ func (t *componentTrial) onAllColumns(noMove potential.Potential, dense bool) []
 			return append(scores, t.score(full), t.score(shrunk))
 		}
 	}
-	t.err = err
+	t.err = cmp.Or(t.err, err)
 	return nil
 }
 

@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -39,7 +40,7 @@ type Side struct {
 }
 
 // NewFrame measures two samples, each of which must have two distinct rows.
-func NewFrame(pair sample.Pair, s Settings) (*Frame, error) {
+func NewFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error) {
 	f, sets, variances := new(Frame), pair.Sides(), [2][]float64{}
 	sides := [2]*Side{&f.Source, &f.Target}
 	parallel.For(2, func(k int) {
@@ -63,7 +64,7 @@ func NewFrame(pair sample.Pair, s Settings) (*Frame, error) {
 	components, ours := s.Components, s.Adapt && !s.KeepCost && s.Components == 0
 	if ours && dim >= wideFrom {
 		var err error
-		if components, err = f.chooseComponents(pair, s); err != nil {
+		if components, err = f.chooseComponents(ctx, pair, s); err != nil {
 			return nil, err
 		}
 		f.Reduced = components > 0
@@ -110,8 +111,15 @@ func (f *Frame) project(pair sample.Pair, components int) (err error) {
 		side.Rest = side.Unit * restDeviation(float64(m.Cols), kept)
 		side.Unit *= math.Sqrt(max(kept, leastVariance) / float64(f.Basis.Rows))
 	}
+	const negligible = 0.01
+	if f.Reduced && math.Abs(f.Target.Rest/f.Source.Rest-1) < negligible {
+		f.Target.Rest = f.Source.Rest
+	}
 	return nil
 }
+
+// ScalesRest reports that we chose the basis, and that every map scales what is off it. None is then a plain shift.
+func (f *Frame) ScalesRest() bool { return f.Reduced && f.Target.Rest != f.Source.Rest }
 
 // leastVariance stands in for none, in working units.
 const leastVariance = 1e-12

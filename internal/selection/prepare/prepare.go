@@ -3,6 +3,7 @@ package prepare
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -27,6 +28,9 @@ type Settings struct {
 	KeepCost bool
 	// Split holds rows out for the choice of components. Only Adapt needs it.
 	Split family.Splitter
+	// Unbalanced weights the rows so that no mass need cross between groups of them. Reach, if positive, is its strength.
+	Unbalanced bool
+	Reach      float64
 	// Missing are no-data codes. Their rows are left out.
 	Missing []float64
 	Seed    uint64
@@ -41,6 +45,8 @@ type Problem struct {
 	sample.Pair
 	// Gates, unless nil, gave the rows their labels; see [family.Data].
 	Gates []potential.Gate
+	// Growth, if the problem is unbalanced, says how much target mass each unit of source mass stands for.
+	Growth *Factors
 	// Test is the user's held-out samples, or nil.
 	Test *sample.Pair
 	// Raw and RawTest are the same rows in the user's units.
@@ -51,7 +57,7 @@ type Problem struct {
 }
 
 // Run prepares a source, a target and, if there are four inputs, a test source and a test target. They must have passed [Check].
-func Run(inputs []sample.Input, s Settings) (*Problem, error) {
+func Run(ctx context.Context, inputs []sample.Input, s Settings) (*Problem, error) {
 	inputs, notes, err := WithoutCodes(inputs, s.Missing)
 	if err != nil {
 		return nil, err
@@ -78,7 +84,7 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 	}
 
 	p.Raw = numbered(clouds[0], clouds[1])
-	p.Frame, err = NewFrame(p.Raw, s)
+	p.Frame, err = NewFrame(ctx, p.Raw, s)
 	if err != nil {
 		return nil, err
 	}
@@ -86,18 +92,22 @@ func Run(inputs []sample.Input, s Settings) (*Problem, error) {
 		p.note("Columns of tiny scale were enlarged for the fit, so that each comes out right in its own units.")
 	}
 	if p.Frame.Reduced {
-		p.note("Held-out rows chose to fit on %d components of the %d columns. The rest of each row is only scaled.",
-			p.Frame.Dim(), p.Raw.Source.Cols)
+		p.note("Held-out rows chose to fit on %d components of the %d columns. Every map scales the rest of each row by %.3g.",
+			p.Frame.Dim(), p.Raw.Source.Cols, p.Frame.Target.Rest/p.Frame.Source.Rest)
 	}
 	p.Pair = p.Frame.EnterPair(p.Raw)
 	if hasTest {
 		p.RawTest = numbered(clouds[2], clouds[3])
 		p.Test = new(p.Frame.EnterPair(p.RawTest))
 	}
-	if s.Adapt {
-		err = p.balanceClusters([2][]bool{clouds[0].Rare, clouds[1].Rare}, s.Seed)
+	if !s.Adapt && !s.Unbalanced {
+		return p, nil
 	}
-	return p, err
+	clusters := p.findClusters([2][]bool{clouds[0].Rare, clouds[1].Rare}, s.Seed)
+	if s.Unbalanced {
+		return p, p.unbalance(ctx, clusters, s.Reach, s.Seed)
+	}
+	return p, p.balanceClusters(ctx, clusters)
 }
 
 // numbered returns two clouds as a pair whose points know their places.

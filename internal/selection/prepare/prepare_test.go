@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func TestValuesThatCoincideAreAtoms(t *testing.T) {
 }
 
 func notesOf(inputs ...sample.Input) string {
-	return strings.Join(Must(Run(Must(Check(inputs, 0, nil)), Settings{})).Notes, "\n")
+	return strings.Join(Must(Run(context.Background(), Must(Check(inputs, 0, nil)), Settings{})).Notes, "\n")
 }
 
 func TestASeriesWithoutGroupsIsNoted(t *testing.T) {
@@ -91,13 +92,13 @@ func TestTestRowsThatWereTrainedOnAreLeftOut(t *testing.T) {
 			{Points: x.Slice(0, 200)}, {Points: y.Slice(0, 200)}, {Points: x.Slice(firstTestRow, firstTestRow+100)}, {Points: y.Slice(200, 300)},
 		}, 0, nil))
 	}
-	if p := Must(Run(inputs(x, y, 170), Settings{})); p.Test.Source.Rows != 70 || !strings.Contains(p.Notes[0], "30 of the 100") {
+	if p := Must(Run(t.Context(), inputs(x, y, 170), Settings{})); p.Test.Source.Rows != 70 || !strings.Contains(p.Notes[0], "30 of the 100") {
 		t.Errorf("%d test rows remain: %v", p.Test.Source.Rows, p.Notes)
 	}
 	if notes := notesOf(inputs(x, y, 0)...); !strings.Contains(notes, "not held out") {
 		t.Errorf("every row repeated: %q", notes)
 	}
-	if _, err := Run(inputs(x, y, 0), Settings{Adapt: true}); err == nil {
+	if _, err := Run(t.Context(), inputs(x, y, 0), Settings{Adapt: true}); err == nil {
 		t.Error("a stack accepts a test on its training rows")
 	}
 	for _, step := range []float64{1, 0.2, 0.05} {
@@ -112,7 +113,7 @@ func TestOnlyChanceDifferencesOfClustersAreEvenedOut(t *testing.T) {
 	rng := Rand(1)
 	p := problem.Mixture{Dim: 3, Clusters: 4, Separation: 10, Change: problem.Shifted}.New(rng)
 	x, y := p.Source(800, rng), p.Target(800, rng)
-	even := Must(Run([]sample.Input{{Points: x}, {Points: y}}, Settings{Adapt: true}))
+	even := Must(Run(t.Context(), []sample.Input{{Points: x}, {Points: y}}, Settings{Adapt: true}))
 	var shares [2][4]float64
 	for side, s := range even.Sides() {
 		for i, label := range s.Labels {
@@ -130,7 +131,7 @@ func TestOnlyChanceDifferencesOfClustersAreEvenedOut(t *testing.T) {
 			fewer = append(fewer, j)
 		}
 	}
-	if uneven := Must(Run([]sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true})); uneven.Target.Labels != nil {
+	if uneven := Must(Run(t.Context(), []sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true})); uneven.Target.Labels != nil {
 		t.Error("a real difference of shares was evened out")
 	}
 }

@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -59,11 +60,11 @@ func TestNoDataCodesAreRefusedUntilDeclared(t *testing.T) {
 		for i := range 20 {
 			inputs[1].Points.Row(i)[1] = c.code
 		}
-		_, err := Run(inputs, Settings{})
+		_, err := Run(context.Background(), inputs, Settings{})
 		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "column 2 holds") {
 			t.Errorf("the value %v: %v", c.code, err)
 		}
-		if c.refused && Must(Run(inputs, Settings{Missing: []float64{c.code}})).Target.Rows != 480 {
+		if c.refused && Must(Run(context.Background(), inputs, Settings{Missing: []float64{c.code}})).Target.Rows != 480 {
 			t.Errorf("the declared code %v left the wrong rows", c.code)
 		}
 	}

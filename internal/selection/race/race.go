@@ -142,10 +142,12 @@ func (s Standings) with(dropped []*Result) Standings {
 }
 
 // sift keeps what might yet win. Families gain from more rows at different rates, so each keeps its best.
+// So do the candidates of an elastic family, which are all kept.
 func (s Standings) sift() (survivors []Candidate, dropped []*Result) {
 	for _, r := range s.Results {
 		rival := Best(s.Results, func(other *Result) bool { return other.SameFamily(r.Candidate) })
-		if r.Status.Scored() && rival != nil && !r.Pinned && !r.instant() {
+		safe := r.Pinned || r.instant() || family.TraitsOf(r.Family).Elastic
+		if r.Status.Scored() && rival != nil && !safe {
 			gap := semidual.Difference(s.Folds.HeldOut, r.Score, rival.Score)
 			if behind := gap.Value / gap.Widened(); behind > policy.DropBehind {
 				reason := fmt.Sprintf("%.0f standard errors behind %s on %d rows", min(behind, 999), rival.ID, s.Points)

@@ -1,6 +1,7 @@
 package split
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -15,7 +16,7 @@ import (
 )
 
 func prepared(source, target sample.Input) *prepare.Problem {
-	return Must(prepare.Run([]sample.Input{source, target}, prepare.Settings{KeepOutliers: true}))
+	return Must(prepare.Run(context.Background(), []sample.Input{source, target}, prepare.Settings{KeepOutliers: true}))
 }
 
 // inGroups returns points whose first coordinate is the number of their group.

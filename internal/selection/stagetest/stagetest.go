@@ -16,7 +16,7 @@ import (
 
 // Problem prepares two samples as they are.
 func Problem(source, target sample.Matrix) *prepare.Problem {
-	return Must(prepare.Run([]sample.Input{{Points: source}, {Points: target}}, prepare.Settings{}))
+	return Must(prepare.Run(context.Background(), []sample.Input{{Points: source}, {Points: target}}, prepare.Settings{}))
 }
 
 // Candidates enters specs of the quick families after those given.

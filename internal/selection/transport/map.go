@@ -34,6 +34,8 @@ type Map struct {
 	Forward, Backward *finish.Rules
 	// Calibrated reports that those rules were fitted to the map, and so can draw from the plan.
 	Calibrated bool
+	// Growth, unless nil, has the growth factors of an unbalanced fit.
+	Growth *prepare.Factors
 }
 
 // Moved is a set of points after a map.

@@ -37,7 +37,7 @@ func fitCommand() *cobra.Command {
   brenier fit a.npy b.npy --candidate gaussian --candidate sinkhorn:eps=0.5,0.1`,
 		Args: arguments(2, 2),
 		RunE: func(c *cobra.Command, args []string) error {
-			if err := requirePositive(c, "delta", "tol", "folds", "pca"); err != nil {
+			if err := requirePositive(c, "delta", "tol", "folds", "pca", "reach"); err != nil {
 				return err
 			}
 			return f.run(c.Context(), args)
@@ -55,6 +55,8 @@ func fitCommand() *cobra.Command {
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
 	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
 	f.register(flags)
+	flags.BoolVar(&o.Unbalanced, "unbalanced", false, "let groups of rows differ in share, so that each is moved onto its like")
+	flags.Float64Var(&o.Reach, "reach", 0, "--unbalanced at a set strength: mass is dropped rather than moved beyond about the distance `R`")
 	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
 	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
 	flags.StringSliceVar(&f.walls, "bounds", nil, "limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column")

@@ -1,0 +1,110 @@
+package prepare
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/internal/numeric/cluster"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+)
+
+// When clusters differ in share, the samples' means and covariances say little of which goes with which.
+// The clusters' centres do not depend on the shares, so the shift and the scale that lay them on each other are searched for.
+
+// clusterLayout is one side's clusters.
+type clusterLayout struct {
+	centres sample.Matrix
+	// says is each cluster's weight in the search. All count alike, but for the very small.
+	says []float64
+	// spread is the root mean square distance of a point from its cluster's centre.
+	spread float64
+}
+
+func newClusterLayout(s sample.Set, found cluster.Clustering) clusterLayout {
+	const fullSay = 0.03 // the share from which a cluster counts in full
+	l := clusterLayout{centres: found.Centres, says: make([]float64, found.Centres.Rows)}
+	for i, c := range (potential.Gate{Centres: found.Cells, Pieces: found.ClusterOf}).Assign(s.Matrix) {
+		l.says[c] = min(fullSay, l.says[c]+s.Weights[i])
+		l.spread += s.Weights[i] * squaredDistance(s.Row(i), found.Centres.Row(int(c)))
+	}
+	l.spread = math.Sqrt(l.spread)
+	return l
+}
+
+func squaredDistance(a, b []float64) float64 {
+	sum := 0.0
+	for k, v := range a {
+		sum += (v - b[k]) * (v - b[k])
+	}
+	return sum
+}
+
+// alignClusters returns the map that lays the source's clusters best on the target's. noMove is the user's identity.
+func alignClusters(source, target clusterLayout, noMove potential.Affine) potential.Affine {
+	const (
+		rounds      = 3
+		preference  = 0.05 // for small moves, which settles ties
+		sameUnitsTo = 2    // beyond this ratio of the spreads, the samples are taken to be in different units
+	)
+	scale := noMove.Scale
+	if ratio := target.spread / source.spread; ratio > 0 && !math.IsInf(ratio, 0) && math.Abs(math.Log(ratio/scale)) > math.Log(sameUnitsTo) {
+		scale = ratio
+	}
+	dim := source.centres.Cols
+	scaled := potential.Affine{Scale: scale, Shift: make([]float64, dim)}.Apply(source.centres)
+	// A centre further than this from any on the other side has no partner.
+	limit := max(target.spread*target.spread, closestSquare(target.centres), closestSquare(scaled))
+
+	starts := [][]float64{make([]float64, dim)}
+	for i := range scaled.Rows {
+		for j := range target.centres.Rows {
+			starts = append(starts, floats.SubTo(make([]float64, dim), target.centres.Row(j), scaled.Row(i)))
+		}
+	}
+	best, least := starts[0], math.Inf(1)
+	for _, shift := range starts {
+		var cost float64
+		for range rounds {
+			moved := potential.Affine{Scale: 1, Shift: shift}.Apply(scaled)
+			pull, mass := make([]float64, dim), 0.0
+			cost = preference * floats.Max(source.says) * min(limit, floats.Dot(shift, shift), squaredDistance(shift, noMove.Shift))
+			link := func(i, j int, say float64) {
+				square := squaredDistance(moved.Row(i), target.centres.Row(j))
+				cost += say * min(square, limit)
+				if square < limit {
+					floats.AddScaled(pull, say, target.centres.Row(j))
+					floats.AddScaled(pull, -say, moved.Row(i))
+					mass += say
+				}
+			}
+			for i, j := range cluster.Nearest(moved, target.centres) {
+				link(i, int(j), source.says[i])
+			}
+			for j, i := range cluster.Nearest(target.centres, moved) {
+				link(int(i), j, target.says[j])
+			}
+			if mass > 0 {
+				floats.AddScaled(shift, 1/mass, pull)
+			}
+		}
+		if cost < least {
+			best, least = shift, cost
+		}
+	}
+	return potential.Affine{Scale: scale, Shift: best}
+}
+
+// closestSquare returns the squared distance between the two nearest points, or zero if there is only one.
+func closestSquare(points sample.Matrix) float64 {
+	least := 0.0
+	for i := range points.Rows {
+		for j := range i {
+			if square := squaredDistance(points.Row(i), points.Row(j)); least == 0 || square < least {
+				least = square
+			}
+		}
+	}
+	return least
+}

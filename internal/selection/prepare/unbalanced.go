@@ -1,0 +1,214 @@
+package prepare
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"brenier.example/brenier/family/sinkhorn"
+	"brenier.example/brenier/internal/numeric/cluster"
+	"brenier.example/brenier/internal/numeric/linalg"
+	"brenier.example/brenier/internal/numeric/marginal"
+	"brenier.example/brenier/internal/numeric/pairs"
+	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
+)
+
+// An unbalanced problem's map is the balanced one between its plan's own two marginals. So the rows are weighted once,
+// and every family and the criterion then work as they are.
+//
+// Separated clusters are paired into parts, and each part gets one share of both samples. Within a part whose two sides differ
+// in shape, as they do when types that touch differ in share, an unbalanced plan gives the weights. They are averaged over
+// cells, which keeps what the plan says of shares, and drops most of what it says of moves that it would rather not make.
+
+// unbalance weights the rows, and sets the growth factors. reach is in the user's units, or zero to choose it.
+func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach float64, seed uint64) error {
+	gates, count := clusters.partsIgnoringShares()
+	if reach > 0 { // the user's strength holds for all the mass alike
+		gates, count = clusters.onePart(), 1
+	}
+	rows := [2][][]int{rowsByLabel(gates[0].Assign(p.Source.Matrix), count), rowsByLabel(gates[1].Assign(p.Target.Matrix), count)}
+	factors := [2]*Factors{{Parts: gates[0]}, {Parts: gates[1]}}
+	p.Growth = &Factors{Parts: gates[0]}
+	for k := range count {
+		part := sample.Pair{Source: p.Source.Subset(rows[0][k]), Target: p.Target.Subset(rows[1][k])}
+		w := evenWeights(p.Source.Cols)
+		rng := policy.Unbalanced.Rand(seed, k)
+		if reach > 0 || shapesDiffer(part, rng) {
+			var err error
+			rho := math.Pow(reach/p.Frame.Target.Unit, 2)
+			if w, err = planWeights(ctx, part, clusters.startsWithin(gates, k, part), rho, rng); err != nil {
+				return err
+			}
+		}
+
+		// Of all common shares, the harmonic mean of the two sides' rows leaves the most rows' worth of evidence.
+		masses := [2]float64{floats.Sum(sample.Pick(p.Source.Weights, rows[0][k])), floats.Sum(sample.Pick(p.Target.Weights, rows[1][k]))}
+		share := 1 / (1/(masses[0]*p.Source.EffectiveSize()) + 1/(masses[1]*p.Target.EffectiveSize()))
+		for side, f := range factors {
+			floats.Scale(share/max(masses[side], leastFactor*leastFactor), w.values[side])
+			f.Cells, f.Values = append(f.Cells, w.cells[side]), append(f.Values, w.values[side])
+		}
+		growth := slices.Clone(w.values[0])
+		for c, target := range w.values[1] {
+			growth[c] /= max(target, math.SmallestNonzeroFloat64)
+		}
+		p.Growth.Cells, p.Growth.Values = append(p.Growth.Cells, w.cells[0]), append(p.Growth.Values, growth)
+	}
+
+	before := p.Pair
+	p.Pair = reweighted(p.Pair, factors)
+	if p.Test != nil {
+		p.Test = new(reweighted(*p.Test, factors))
+	}
+	if count > 1 {
+		p.label(gates)
+	}
+	p.note("Mass need not balance: weights move %.0f%% of the source's mass and %.0f%% of the target's, so that like goes to like. "+
+		"Scores and the verdict are for the weighted samples.",
+		50*floats.Distance(before.Source.Weights, p.Source.Weights, 1), 50*floats.Distance(before.Target.Weights, p.Target.Weights, 1))
+	return nil
+}
+
+func reweighted(pair sample.Pair, factors [2]*Factors) sample.Pair {
+	for side, s := range []*sample.Set{&pair.Source, &pair.Target} {
+		weights := factors[side].At(s.Matrix)
+		for i, w := range s.Weights {
+			weights[i] = max(weights[i], math.SmallestNonzeroFloat32) * w
+		}
+		floats.Scale(1/floats.Sum(weights), weights)
+		s.Weights = weights
+	}
+	return pair
+}
+
+// shapesDiffer reports whether two samples differ by more than a shift and a scale along one of their main directions.
+func shapesDiffer(part sample.Pair, rng *rand.Rand) bool {
+	const (
+		fewestRows, mostRows = 20, 4000
+		mostAxes             = 3
+		// With the mean and the variance matched, chance seldom takes the Anderson–Darling statistic this high.
+		level = 1.3
+	)
+	if min(part.Source.Rows, part.Target.Rows) < fewestRows {
+		return false
+	}
+	part = part.Thin(mostRows, rng)
+	from, to := part.Source.Mean(), part.Target.Mean()
+	axes, err := linalg.PrincipalAxes(sample.Concat(linalg.Deviations(part.Source, from), linalg.Deviations(part.Target, to)), mostAxes)
+	if err != nil {
+		return false
+	}
+	axes = sample.Concat(axes, potential.Vector(floats.SubTo(make([]float64, len(to)), to, from)))
+	standardised := func(s sample.Set, axis []float64) marginal.Distribution {
+		along := s.At(linalg.Mul(s.Matrix, linalg.Transpose(potential.Vector(axis))))
+		mean := along.Mean()
+		floats.AddConst(-mean[0], along.Data)
+		floats.Scale(1/math.Sqrt(max(along.Variances([]float64{0})[0], leastVariance)), along.Data)
+		return marginal.Of(along, 0)
+	}
+	for k := range axes.Rows {
+		if marginal.Discrepancy(standardised(part.Source, axes.Row(k)), standardised(part.Target, axes.Row(k))) > level {
+			return true
+		}
+	}
+	return false
+}
+
+// cellWeights has, for each side, the centres of the same cells in its own coordinates, and the factor of each one's weight.
+type cellWeights struct {
+	cells  [2]sample.Matrix
+	values [2][]float64
+}
+
+func evenWeights(dim int) cellWeights {
+	return cellWeights{[2]sample.Matrix{sample.NewMatrix(1, dim), sample.NewMatrix(1, dim)}, [2][]float64{{1}, {1}}}
+}
+
+// leastFactor keeps a little weight on rows that have no partner, so that the map is defined there.
+const leastFactor = 1e-3
+
+// planWeights solves the unbalanced problem of one part from the best of some starts. rho is zero to choose it.
+func planWeights(ctx context.Context, part sample.Pair, starts []potential.Affine, rho float64, rng *rand.Rand) (cellWeights, error) {
+	const roughRows, roughRounds, mostRows, rounds, mostCells, rowsPerCell = 500, 3, 3000, 6, 20, 30
+	part.Source.Labels, part.Target.Labels = nil, nil
+	rough := newPlanner(part.Thin(roughRows, rng), 0)
+	best, most := starts[0], -1.0
+	for _, start := range starts {
+		move, plan, err := rough.settle(ctx, start, roughRounds)
+		if err != nil {
+			return cellWeights{}, err
+		}
+		if mass := floats.Sum(plan.SourceMass); mass > most {
+			best, most = move, mass
+		}
+	}
+	fine := newPlanner(part.Thin(mostRows, rng), rho)
+	move, plan, err := fine.settle(ctx, best, rounds)
+	if err != nil {
+		return cellWeights{}, err
+	}
+
+	moved := sample.Pair{Source: fine.Source.At(move.Apply(fine.Source.Matrix)), Target: fine.Target}
+	count := min(mostCells, 1+min(moved.Source.Rows, moved.Target.Rows)/rowsPerCell)
+	centres := cluster.Centres(sample.Concat(moved.Source.Matrix, moved.Target.Matrix), count, rng)
+	w := cellWeights{cells: [2]sample.Matrix{move.Inverse().Apply(centres), centres}}
+	for side, planned := range [2][]float64{plan.SourceMass, plan.TargetMass} {
+		s, total := moved.Sides()[side], floats.Sum(planned)
+		for _, rows := range rowsByLabel(cluster.Nearest(s.Matrix, centres), centres.Rows) {
+			// One row's worth of prior keeps a cell that this side hardly has near the factor 1.
+			prior := 1 / float64(s.Rows)
+			factor := (floats.Sum(sample.Pick(planned, rows))/total + leastFactor*prior) / (floats.Sum(sample.Pick(s.Weights, rows)) + leastFactor*prior)
+			w.values[side] = append(w.values[side], max(factor, leastFactor))
+		}
+	}
+	return w, nil
+}
+
+// planner solves one unbalanced problem under changing shifts.
+type planner struct {
+	sample.Pair
+	sinkhorn.UnbalancedSettings
+}
+
+// newPlanner takes ε, and ρ unless that is given, from the distance between neighbours.
+func newPlanner(pair sample.Pair, rho float64) planner {
+	const neighbour, probes, tolerance = 20, 200, 1e-3
+	target := pair.Target
+	few := target.Thin(probes, rand.New(rand.NewPCG(0, 0)))
+	spacing := 0.0
+	for i, near := range pairs.Nearest(few.Matrix, target.Matrix, neighbour+1) {
+		squares := make([]float64, len(near))
+		for at, j := range near {
+			squares[at] = squaredDistance(few.Row(i), target.Row(int(j)))
+		}
+		slices.Sort(squares)
+		spacing += few.Weights[i] * squares[min(neighbour, len(squares)-1)]
+	}
+	eps := max(spacing/4, leastFactor*totalVariance(target), leastVariance)
+	return planner{pair, sinkhorn.UnbalancedSettings{Eps: eps, Rho: cmp.Or(rho, eps), Tolerance: tolerance}}
+}
+
+// settle solves the problem again and again, each time shifting the source by what the plan moves on average.
+// A shift that is common to all rows then costs no mass.
+func (p planner) settle(ctx context.Context, move potential.Affine, rounds int) (potential.Affine, sinkhorn.UnbalancedPlan, error) {
+	// The solver wants points near the origin.
+	centring := potential.Affine{Scale: 1, Shift: floats.ScaleTo(make([]float64, p.Target.Cols), -1, p.Target.Mean())}
+	target := p.Target.At(centring.Apply(p.Target.Matrix))
+	move.Shift = slices.Clone(move.Shift)
+	for round := 1; ; round++ {
+		source := p.Source.At(centring.Apply(move.Apply(p.Source.Matrix)))
+		plan, err := sinkhorn.FitUnbalanced(ctx, source, target, p.UnbalancedSettings)
+		mass := floats.Sum(plan.SourceMass)
+		if err != nil || round == rounds || !(mass > 0) {
+			return move, plan, err
+		}
+		floats.AddScaled(move.Shift, 1/mass, sample.Set{Matrix: target.Matrix, Weights: plan.TargetMass}.Mean())
+		floats.AddScaled(move.Shift, -1/mass, sample.Set{Matrix: source.Matrix, Weights: plan.SourceMass}.Mean())
+	}
+}
