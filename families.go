@@ -15,6 +15,7 @@ import (
 	"brenier.example/brenier/family/sinkhorn"
 	"brenier.example/brenier/family/ssnb"
 	"brenier.example/brenier/internal/selection/stack"
+	"brenier.example/brenier/leaderboard"
 )
 
 // registry lists the families, cheapest first, which is the order in which a budget is spent.
@@ -28,7 +29,7 @@ var registry = struct {
 }}
 
 // reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.
-var reservedNames = []string{stack.Name, "custom", "quadratic", "columnwise", "subspace", "piecewise", "sum", "reframed"}
+var reservedNames = []string{stack.Name, "custom", leaderboard.Pooled, "quadratic", "columnwise", "subspace", "piecewise", "sum", "reframed"}
 
 // familyName keeps names safe in specs and in file names.
 var familyName = regexp.MustCompile(`^[A-Za-z]\w*$`)

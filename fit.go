@@ -29,7 +29,7 @@ func PendingShards(source, target Sample, options Options) (pending []int, shard
 	if err != nil {
 		return nil, 0, err
 	}
-	pending, err = all.Pending()
+	pending, err = all.Pending(context.Background())
 	return pending, all.Count(), err
 }
 

@@ -12,13 +12,16 @@ type Model struct {
 	Description
 
 	mapping    *transport.Map
+	byLabel    []*transport.Map
 	candidates map[string]transport.Model
 }
 
-func newModel(m transport.Model) *Model { return &Model{Description: m.Description, mapping: m.Map} }
+func newModel(m transport.Model) *Model {
+	return &Model{Description: m.Description, mapping: m.Map, byLabel: m.ByLabel}
+}
 
 func (m *Model) whole() transport.Model {
-	return transport.Model{Map: m.mapping, Description: m.Description}
+	return transport.Model{Map: m.mapping, Description: m.Description, ByLabel: m.byLabel}
 }
 
 // Dim returns the number of columns that the map takes and gives.
@@ -72,6 +75,9 @@ type ApplyOptions struct {
 	FirstRow int
 	// KeepMissing gives a row of NaN for a row that has a NaN, an infinity or one of the model's no-data codes.
 	KeepMissing bool
+	// A model with a map for each label needs one of these: Labels has each row's label, and To is one label for all rows.
+	Labels []string
+	To     string
 }
 
 // Transport moves points as the options say. A row's result does not depend on the other rows.
@@ -79,6 +85,15 @@ func (m *Model) Transport(ctx context.Context, points Matrix, options ApplyOptio
 	moved, err := m.whole().Transport(ctx, points, transport.Options(options))
 	return Transported(moved), err
 }
+
+// Growth returns, for each source point, the target mass that a unit of source mass there stands for. It needs a model that was
+// fitted with [Options.Unbalanced], or with labels in both samples. Of the options, only the labels and KeepMissing count.
+func (m *Model) Growth(points Matrix, options ApplyOptions) ([]float64, error) {
+	return m.whole().GrowthFactors(points, transport.Options(options))
+}
+
+// NeedsLabels reports whether points bring their own labels in the given direction. If not, a model with labels needs [ApplyOptions.To].
+func (m *Model) NeedsLabels(inverse bool) bool { return m.whole().BringsLabels(inverse) }
 
 // Apply transports source points.
 func (m *Model) Apply(ctx context.Context, points Matrix) (Transported, error) {

@@ -35,6 +35,8 @@ type Options struct {
 	// Bounds take the place of the walls that are inferred for their columns. A column is a name, a position from 1, or "*" for all.
 	Bounds []Wall
 
+	// Label names the column that the samples' Labels came from. The model remembers it, so that `brenier apply` can read it.
+	Label string
 	// Unbalanced lets groups of rows differ in share between the samples, so that each is moved onto its like.
 	// [Model.Growth] then says how much each has grown.
 	Unbalanced bool
@@ -124,6 +126,7 @@ func (o *Options) request(source, target Sample) (selection.Request, error) {
 	r := selection.Request{
 		Families:   families(),
 		Candidates: o.Candidates,
+		Label:      o.Label,
 		Prepare: prepare.Settings{
 			KeepOutliers: o.KeepOutliers,
 			Standardize:  o.Standardize,

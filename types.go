@@ -27,6 +27,10 @@ type (
 	Leaderboard = leaderboard.Leaderboard
 	// Candidate is one line of a leaderboard.
 	Candidate = leaderboard.Candidate
+	// Labelling says how a model chooses among its labels' maps.
+	Labelling = leaderboard.Labelling
+	// Label is one label's line of a leaderboard.
+	Label = leaderboard.Label
 	// Status says whether a candidate could win.
 	Status = leaderboard.Status
 	// SampleSummary describes one input.

@@ -39,6 +39,8 @@ type Data struct {
 	// Tolerance is the L1 error allowed in a coupling's marginals. Zero leaves it to the family.
 	Tolerance float64
 	Seed      uint64
+	// Fold numbers the fold that these rows train, from 1. It is zero for all the rows.
+	Fold int
 	// Final marks a fit that will be most of the saved map, and so is worth more effort.
 	Final bool
 	// Until, unless zero, is the end of the time that a budget leaves to the final fit of an elastic family.
@@ -67,7 +69,7 @@ func (d *Data) Rows() int { return max(d.Source.Rows, d.Target.Rows) }
 func (d *Data) Like(pair sample.Pair) *Data {
 	return &Data{
 		Pair: pair, Split: d.Split, SourceUnit: d.SourceUnit, TargetUnit: d.TargetUnit, Offset: d.Offset,
-		Gaussian: d.Gaussian, Gates: d.Gates, Tolerance: d.Tolerance, Seed: d.Seed, Final: d.Final, Until: d.Until,
+		Gaussian: d.Gaussian, Gates: d.Gates, Tolerance: d.Tolerance, Seed: d.Seed, Fold: d.Fold, Final: d.Final, Until: d.Until,
 	}
 }
 

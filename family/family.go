@@ -53,6 +53,8 @@ type Traits struct {
 	// Structured marks maps that keep columns or clusters apart. A blend would spoil that in ways that J hardly sees,
 	// so other families are added to them only on evidence.
 	Structured bool
+	// Slow marks a fit that takes long however few the rows. It is left out for a small label, unless the user names it.
+	Slow bool
 	// Elastic marks a fit that gets better with time, and keeps to [Data.Until].
 	Elastic bool
 	// GridAdvice says which combinations of settings make sense, for a user whose grid has none.

@@ -10,6 +10,8 @@ type Description struct {
 	Params family.Params `json:"params"`
 	// Columns names the coordinates, or is nil.
 	Columns []string `json:"columns,omitempty"`
+	// Label is nil unless the model has a map for each label. The rest then describes the pooled map, and Leaderboard lists the labels.
+	Label *Labelling `json:"label,omitempty"`
 	// Missing are the no-data codes that were declared.
 	Missing []float64 `json:"missing,omitempty"`
 	// Leaderboard is the ranking that chose the model. It is nil for a candidate from a work directory.

@@ -14,8 +14,10 @@ type Input struct {
 	Points Matrix
 	// Weights has a mass for each row, in any unit. Whole numbers count as repetitions.
 	Weights []float64
-	// Groups has a label for each row, such as a donor or a year. A group is never split between training and testing.
+	// Groups has a name for each row, such as a donor or a year. A group is never split between training and testing.
 	Groups []string
+	// Labels has each row's kind, such as its cell type, month, batch or drug. If either sample has them, each gets a map of its own.
+	Labels []string
 	// Columns has a name for each column. Where two samples both have names, columns are matched by name.
 	Columns []string
 	// Pixels marks the rows of a picture. Neighbours among them are alike, which needs no warning.
@@ -42,6 +44,8 @@ func (s Input) Checked(name string, dim int, columns []string) (Input, error) {
 		return s, fmt.Errorf("%s has no points", s.Name)
 	case p.Cols > MaxDim:
 		return s, fmt.Errorf("%s has %d columns, over the limit of %d; each row should be one point", s.Name, p.Cols, MaxDim)
+	case s.Labels != nil && len(s.Labels) != p.Rows:
+		return s, fmt.Errorf("%s has %d rows, but %d labels", s.Name, p.Rows, len(s.Labels))
 	case s.Weights != nil && len(s.Weights) != p.Rows, s.Groups != nil && len(s.Groups) != p.Rows, s.Columns != nil && len(s.Columns) != p.Cols:
 		return s, fmt.Errorf("%s: give one weight and one group for each of its %d rows, and one name for each of its %d columns", s.Name, p.Rows, p.Cols)
 	}

@@ -46,6 +46,7 @@ func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
 // Traits implements [family.Distinctive].
 func (Family) Traits() family.Traits {
 	return family.Traits{
+		Slow:       true,
 		Elastic:    true,
 		GridAdvice: "negativity, moments and epochs go with the paper's recipe, and depth, networks and steps with the others",
 	}

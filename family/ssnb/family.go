@@ -22,7 +22,9 @@ func (Family) Keys() []family.Key {
 }
 
 // Traits implements [family.Distinctive].
-func (Family) Traits() family.Traits { return family.Traits{GridAdvice: "ssnb needs l < L"} }
+func (Family) Traits() family.Traits {
+	return family.Traits{Slow: true, GridAdvice: "ssnb needs l < L"}
+}
 
 // The cost of a fit grows faster than its size. A grid that the user did not ask for should be quick.
 const givenPoints, derivedPoints = 4096, 1024

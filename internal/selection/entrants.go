@@ -56,6 +56,12 @@ func (j *job) enter() ([]race.Candidate, error) {
 		if limited, ok := c.Family.(family.Limited); ok && j.field.chosenByUs {
 			candidates[k].Unsuited = limited.Unsuited(data)
 		}
+		if j.thrifty && j.field.chosenByUs && family.TraitsOf(c.Family).Slow {
+			candidates[k].Unsuited = "for a small label it competes only when named"
+		}
+	}
+	if j.lender != nil && j.field.stacking {
+		candidates = append(candidates, j.lender.candidates(j.problem.Frame)...)
 	}
 	taken := func(id string) bool {
 		return id == stack.Name || slices.ContainsFunc(candidates, func(c race.Candidate) bool { return c.ID == id })

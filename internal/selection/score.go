@@ -98,6 +98,8 @@ func (c Comparison) check() error {
 	first, columns := c.Models[0], c.columns()
 	for k, m := range c.Models {
 		switch {
+		case m.Label != nil:
+			return fmt.Errorf("model %d has a map for each label, and only single maps can be ranked; its leaderboard has each label's scores", k+1)
 		case m.Dim() != first.Dim() || m.Columns != nil && !slices.Equal(m.Columns, columns):
 			return fmt.Errorf("models 1 and %d were fitted on different columns, or in a different order, so they cannot be ranked together", k+1)
 		case !m.Frame.SameCost(first.Frame):

@@ -30,6 +30,8 @@ type Request struct {
 	Families   []family.Family
 	Candidates []string
 	Custom     []Custom
+	// Label names the column that the inputs' labels came from.
+	Label string
 
 	Prepare   prepare.Settings
 	Split     split.Settings
@@ -39,6 +41,10 @@ type Request struct {
 	Workdir   string
 	// Progress must not be nil.
 	Progress func(stage string, done, total int)
+
+	// For one label's rows: the pooled map, unless it is nil, and whether to leave out the slow families.
+	lender  *lender
+	thrifty bool
 }
 
 // Custom is a potential of the user's, in the data's own coordinates.
@@ -52,6 +58,8 @@ type Outcome struct {
 	Winner transport.Model
 	// Candidates has, by ID, each scored candidate as fitted on the main fold.
 	Candidates map[string]transport.Model
+
+	blend stack.Blend
 }
 
 // job is a request that has been prepared and split.
@@ -67,10 +75,17 @@ type job struct {
 
 // Run makes the selection. If no candidate finishes, the error is a [*leaderboard.NoWinnerError].
 func Run(ctx context.Context, r Request) (Outcome, error) {
+	if r.hasLabels() {
+		return runLabelled(ctx, r)
+	}
 	j, err := start(ctx, r)
 	if err != nil {
 		return Outcome{}, err
 	}
+	return j.run(ctx)
+}
+
+func (j *job) run(ctx context.Context) (Outcome, error) {
 	standings, err := j.race(ctx)
 	if err != nil {
 		return Outcome{}, err
@@ -111,7 +126,7 @@ func Run(ctx context.Context, r Request) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{model, j.candidateModels(contest)}, nil
+	return Outcome{model, j.candidateModels(contest), winner.blend}, nil
 }
 
 // start runs the stages that need no fitting.
@@ -128,6 +143,9 @@ func start(ctx context.Context, r Request) (j *job, err error) {
 	}
 	if j.walls, err = resolveWalls(r.Bounds, j.problem.Columns, j.problem.Raw.Source.Cols); err != nil {
 		return nil, err
+	}
+	if r.lender != nil && j.field.stacking {
+		r.Split.Inherit = r.lender.folds
 	}
 	if j.folds, err = split.Run(j.problem, r.Split); err != nil {
 		return nil, err
@@ -175,8 +193,13 @@ func (j *job) stack(ctx context.Context, standings race.Standings) (*stack.Resul
 	}
 	j.Progress("stacking", 0, 1)
 	defer j.Progress("stacking", 1, 1)
-	result, err := stack.Run(ctx, standings, stack.Settings{Store: j.store, Deadline: j.deadline(policy.StackEnd), Seed: j.Split.Seed})
-	if err == nil && result.Status.Scored() && j.Workdir != "" {
+	settings := stack.Settings{Store: j.store, Deadline: j.deadline(policy.StackEnd), Seed: j.Split.Seed}
+	if j.lender != nil {
+		settings.Prior = standings.Find(j.lender.candidates(j.problem.Frame)[0])
+	}
+	result, err := stack.Run(ctx, standings, settings)
+	// A stack that borrows is not whole without the pooled map.
+	if err == nil && result.Status.Scored() && j.Workdir != "" && j.lender == nil {
 		main := standings.Folds.Kept[0]
 		model := j.model(stackEntry(&result), result.OnFold(0), main.Train)
 		model.Note = result.Note

@@ -64,7 +64,7 @@ func Must[T any](value T, err error) T {
 func Read(path string) sample.Matrix {
 	r := Must(table.Open(path, table.Options{}))
 	defer r.Close()
-	return Must(r.Load(context.Background(), table.Selection{Features: Must(r.Features(nil)), Weights: -1, Group: -1})).Points
+	return Must(r.Load(context.Background(), table.Selection{Features: Must(r.Features(nil)), Weights: -1})).Points
 }
 
 // Eval returns f and its gradient.

@@ -3,6 +3,7 @@
 from ._errors import BrenierError, BrenierWarning, NotFittedError
 from ._leaderboard import Leaderboard
 from ._map import TransportMap, load
+from ._matches import Matches
 from ._potentials import Dual, Potential, from_geomloss, from_ott, from_pot, from_torch
 
 __version__ = "0.1.0"
@@ -12,6 +13,7 @@ __all__ = [
     "BrenierWarning",
     "Dual",
     "Leaderboard",
+    "Matches",
     "NotFittedError",
     "Potential",
     "TransportMap",

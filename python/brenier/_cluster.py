@@ -47,7 +47,7 @@ def fill_workdir(request: Request, executor: Any, progress: Progress, seconds: f
                 continue
             for name, content in files.items():  # a file cut short by a kill fails its checksum, and is fitted again
                 path = Path(request.body["Options"]["Workdir"], name)
-                path.parent.mkdir(exist_ok=True)
+                path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
     finally:
         for future in futures:

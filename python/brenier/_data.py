@@ -53,9 +53,10 @@ class Sample:
     columns: list[str] | None = None
     weights: Array | None = None
     groups: list[str] | None = None
+    labels: list[str] | None = None
 
     def attach_to(self, request: Request) -> None:
-        described = {"Name": self.name, "Cols": self.points.shape[1], "Columns": self.columns, "Groups": self.groups}
+        described = {"Name": self.name, "Cols": self.points.shape[1], "Columns": self.columns, "Groups": self.groups, "Labels": self.labels}
         described |= {"Points": request.attach(self.points), "Weights": request.attach(self.weights)}
         request.body.setdefault("Samples", []).append(described)
 
@@ -97,13 +98,27 @@ def _column(data: Any, given: Any, name: str) -> Any:
     return given.loc[table.index] if labelled and given.index.is_unique and table.index.isin(given.index).all() else given
 
 
-def read(data: Any, name: str, layout: Layout, weights: Any = None, groups: Any = None) -> Sample:
+def label_text(value: Any) -> str:
+    """A label as the command line would read it. A missing one is empty."""
+    missing = value is None or is_a(value, "pandas._libs.missing", "NAType") or value != value
+    return "" if missing else str(value)
+
+
+def texts(data: Any, given: Any, name: str) -> list[str] | None:
+    """Labels for the rows of data, from the name of a column or from an array."""
+    if given is None:
+        return None
+    values = _column(data, given, name)
+    return list(map(label_text, values.tolist() if hasattr(values, "tolist") else values))
+
+
+def read(data: Any, name: str, layout: Layout, weights: Any = None, groups: Any = None, labels: Any = None) -> Sample:
     """The coordinates in data; if both have names, the layout's, in that order."""
     data = _as_pandas(data)
     if is_a(data, "anndata", "AnnData"):
         sample = _annotated(data, name, layout)
     elif is_a(data, "pandas", "DataFrame"):
-        excluded = [given for given in (weights, groups) if isinstance(given, str)]
+        excluded = [given for given in (weights, groups, labels) if isinstance(given, str)]
         if layout.columns is None and layout.dim is None:
             _frames.warn_of_lookalikes(data, name, excluded)
         positions, names = _frames.features(data, name, layout, excluded)
@@ -114,9 +129,10 @@ def read(data: Any, name: str, layout: Layout, weights: Any = None, groups: Any 
     if weights is not None:
         sample.weights = to_array(_column(data, weights, name), f"the weights of {name}").ravel()
     if groups is not None:
-        labels = _column(data, groups, name)
-        sample.groups = list(map(str, labels.tolist() if hasattr(labels, "tolist") else labels))
-    for kind, values in (("weights", sample.weights), ("groups", sample.groups)):
+        names_of_groups = _column(data, groups, name)
+        sample.groups = list(map(str, names_of_groups.tolist() if hasattr(names_of_groups, "tolist") else names_of_groups))
+    sample.labels = texts(data, labels, name)
+    for kind, values in (("weights", sample.weights), ("groups", sample.groups), ("labels", sample.labels)):
         if values is not None and len(values) != len(sample.points):
             raise BrenierError(f"{name} has {len(sample.points)} rows, but {len(values)} {kind}")
     return sample
@@ -136,11 +152,11 @@ def split(data: Any, by: str, source: Any, target: Any) -> tuple[Any, Any]:
     return first, second
 
 
-def like(data: Any, points: Array, layout: Layout) -> Any:
+def like(data: Any, points: Array, layout: Layout, labels: Any = None) -> Any:
     """Points in the form in which data came. A frame keeps its index and its other columns."""
     data = _as_pandas(data)
     if is_a(data, "pandas", "DataFrame"):
-        positions, _ = _frames.features(data, "X", layout)
+        positions, _ = _frames.features(data, "X", layout, [labels] if isinstance(labels, str) else [])
         if positions == list(range(data.shape[1])):
             return type(data)(points, index=data.index, columns=data.columns)
         frame = data.copy()
@@ -153,3 +169,16 @@ def like(data: Any, points: Array, layout: Layout) -> Any:
         tensor = sys.modules["torch"].from_numpy(shaped)
         return tensor.to(data.device, data.dtype if data.is_floating_point() else None)
     return shaped
+
+
+def for_each_side(label: Any, X: Any, Y: Any) -> tuple[Any, Any]:
+    """What `label=` gives the two samples: the name of a column for those that have it, or a pair of arrays, either of which may be None."""
+    if label is None:
+        return None, None
+    if not isinstance(label, str):
+        if not isinstance(label, tuple | list) or len(label) != 2:
+            raise BrenierError("label takes the name of a column, or a pair: the source's labels and the target's, either of which may be None")
+        return label[0], label[1]
+    if not has_column(X, label) and not has_column(Y, label):
+        raise BrenierError(f"neither sample has a column {label!r}")
+    return label if has_column(X, label) else None, label if has_column(Y, label) else None

@@ -12,6 +12,7 @@ class Leaderboard:
         self._fields, self._text = fields, text
         self.selected: str = fields["selected"]
         self.candidates: list[dict[str, Any]] = fields["candidates"]
+        self.labels: list[dict[str, Any]] = fields.get("labels", [])
         self.verdict: dict[str, Any] = fields["verdict"]
 
     def __len__(self) -> int:

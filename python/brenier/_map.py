@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import numbers
 import os
 import tempfile
 import time
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _cluster, _data
+from . import _cluster, _data, _matches
 from ._errors import BrenierError, BrenierWarning, NotFittedError
 from ._frames import Layout
 from ._leaderboard import Leaderboard
@@ -31,6 +32,8 @@ class TransportMap(Settings):
     preset : "paper" for the grids, training and criterion of Vacher and Vialard.
     budget : seconds after which the best map so far is returned.
     folds : folds of cross-validation, or 1 to hold out a quarter once. By default it depends on the size.
+    unbalanced : let groups of rows differ in share, so that each is moved onto its like. `growth` then says how each has grown.
+    reach : sets the strength of `unbalanced`, and implies it: about the distance beyond which mass is dropped rather than moved.
     standardize : measure distance in each column's standard deviations.
     pca : fit on this many joint principal components.
     keep_outliers : keep the gross outliers that are otherwise left out with a warning.
@@ -55,12 +58,14 @@ class TransportMap(Settings):
     _layout: Layout
     _samples: list[_data.Sample]
     _call: str
+    _labelling: dict[str, Any] | None = None
 
     def fit(
         self,
         X: Any,
         Y: Any = None,
         *,
+        label: Any = None,
         source_weights: Any = None,
         target_weights: Any = None,
         source_groups: Any = None,
@@ -75,6 +80,7 @@ class TransportMap(Settings):
     ) -> "TransportMap":
         """Fits the map from the source sample X to the target sample Y. Their rows are not paired.
 
+        `label` gives each label its own map. It names a column of one sample or both, or is a pair of arrays, either of which may be None.
         Weights and groups are arrays, or names of columns. A group is never split between training and testing.
         With test samples nothing is split or refitted. `columns` chooses the coordinates by name.
         For AnnData, `obsm` names the coordinates in place of `.X`.
@@ -90,19 +96,21 @@ class TransportMap(Settings):
         names, layout = ["X", "Y"], Layout(obsm, None if columns is None else list(map(str, columns)))
         if by is not None:
             (X, Y), names = _data.split(X, by, source, target), [f"X[{by} = {source}]", f"X[{by} = {target}]"]
+        labels = _data.for_each_side(label, X, Y)
         samples = [
-            _data.read(X, names[0], layout, source_weights, source_groups),
-            _data.read(Y, names[1], layout, target_weights, target_groups),
+            _data.read(X, names[0], layout, source_weights, source_groups, labels[0]),
+            _data.read(Y, names[1], layout, target_weights, target_groups, labels[1]),
         ]
         layout = Layout(obsm, samples[0].columns or samples[1].columns, samples[0].points.shape[1])
         for name, data, *roles in (
-            ("test_source", test_source, source_weights, source_groups),
-            ("test_target", test_target, target_weights, target_groups),
+            ("test_source", test_source, source_weights, source_groups, labels[0]),
+            ("test_target", test_target, target_weights, target_groups, labels[1]),
         ):
             if data is not None:
                 samples.append(_data.read(data, name, layout, *(role if _data.has_column(data, role) else None for role in roles)))
         potentials = check_potentials(self.potentials or [], held_out=samples[-1].points, own_test=test_source is not None)
-        request = self._request("fit", samples, Options=self._options(), Preset=self.preset or "")
+        column = next((given for given in labels if isinstance(given, str)), "")
+        request = self._request("fit", samples, Options=self._options() | {"Label": column}, Preset=self.preset or "")
         with contextlib.ExitStack() as cleanup:
             progress = cleanup.enter_context(contextlib.closing(Progress(self.progress)))
             if self.executor is not None:
@@ -133,6 +141,7 @@ class TransportMap(Settings):
         self._model = model
         self._function = [potentials[result["function"]]] if result["function"] >= 0 else []
         self._layout = Layout(None, summary.get("columns"), summary["dim"])
+        self._labelling = summary.get("label")
         self._samples = []
         self._call = "This map was loaded from a file, which does not record the call that fitted it."
         self.selected_: str = summary["id"]
@@ -158,22 +167,40 @@ class TransportMap(Settings):
         request = self._request(operation, samples, Potentials=[{"Name": p.name} for p in self._function], **fields)
         return call(request, self._model, _listener(self._function, Progress(False)))
 
-    def _move(self, data: Any, t: float, obsm: str | None, *, inverse: bool, sample: bool, seed: int | None, keep_missing: bool) -> Any:
+    def _own_labels(self, data: Any, side: str) -> str | None:
+        """The model's column of labels, if that side had labels in the fit and data has the column."""
+        labelling = self._labelling or {}
+        column: str | None = labelling.get("column")
+        return column if labelling.get(f"in_{side}") and _data.has_column(data, column) else None
+
+    def _routed(self, data: Any, layout: Layout, label: Any, to: Any, side: str) -> tuple[_data.Sample, dict[str, Any], Any]:
+        """Points to move, the options that choose their maps, and where their labels came from."""
+        if label is None and to is None:
+            label = self._own_labels(data, side)
+        points = _data.read(data, "the input", layout, labels=label)
+        return dataclasses.replace(points, labels=None), {"Labels": points.labels, "To": _data.label_text(to)}, label
+
+    def _move(
+        self, data: Any, t: float, obsm: str | None, label: Any, to: Any, *, inverse: bool, sample: bool, seed: int | None, keep_missing: bool
+    ) -> Any:
         if not 0 <= t <= 1:
             raise BrenierError(f"time must be from 0 to 1, not {t}")
         layout = self._fitted_layout(obsm)
         seed = self._seed(self.seed if seed is None else seed)
-        options = {"Inverse": inverse, "Sample": bool(sample), "Seed": seed, "KeepMissing": bool(keep_missing)}
-        result, blobs = self._ask("apply", [_data.read(data, "the input", layout)], Apply=options, Time=float(t))
+        points, options, label = self._routed(data, layout, label, to, "target" if inverse else "source")
+        options |= {"Inverse": inverse, "Sample": bool(sample), "Seed": seed, "KeepMissing": bool(keep_missing)}
+        result, blobs = self._ask("apply", [points], Apply=options, Time=float(t))
         _warn(result["extrapolated"], "far outside the data that the map was fitted on, so this is extrapolation", 4)
         _warn(result["regularised"], "outside the range of the map, for which the regularised map was inverted", 4)
-        moved = _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), layout)
+        moved = _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), layout, label)
         return self._as_configured(moved, self.get_feature_names_out)
 
     def transform(
         self,
         X: Any,
         *,
+        label: Any = None,
+        to: Any = None,
         time: float = 1.0,
         sample: bool = False,
         seed: int | None = None,
@@ -182,15 +209,19 @@ class TransportMap(Settings):
     ) -> Any:
         """Transports source points, or moves them the fraction `time` of the way. Frames and tensors come back as such.
 
+        A map that was fitted with labels reads them from the same column, or from `label`: another column, or an array.
+        `to` uses one label's map for all rows, as is needed when only the target had labels.
         `sample` draws from the transport plan, which parts tied rows; `seed` fixes the draws, and is the map's own by default.
         With `keep_missing`, a row that has a NaN or a no-data code comes back as NaN.
         """
-        return self._move(X, time, obsm, inverse=False, sample=sample, seed=seed, keep_missing=keep_missing)
+        return self._move(X, time, obsm, label, to, inverse=False, sample=sample, seed=seed, keep_missing=keep_missing)
 
     def inverse_transform(
         self,
         Y: Any,
         *,
+        label: Any = None,
+        to: Any = None,
         time: float = 1.0,
         sample: bool = False,
         seed: int | None = None,
@@ -198,14 +229,55 @@ class TransportMap(Settings):
         obsm: str | None = None,
     ) -> Any:
         """Transports target points back to the source. The options are those of `transform`."""
-        return self._move(Y, time, obsm, inverse=True, sample=sample, seed=seed, keep_missing=keep_missing)
+        return self._move(Y, time, obsm, label, to, inverse=True, sample=sample, seed=seed, keep_missing=keep_missing)
 
     def fit_transform(self, X: Any, Y: Any = None, **arguments: Any) -> Any:
         """Fits the map, and transports the source sample."""
         self.fit(X, Y, **arguments)
         if Y is None:
             X = _data.split(X, arguments["by"], arguments["source"], arguments["target"])[0]
-        return self.transform(X, keep_missing=self.missing is not None)
+        label = arguments.get("label")
+        return self.transform(X, label=label[0] if isinstance(label, tuple | list) else None, keep_missing=self.missing is not None)
+
+    def growth(self, X: Any, *, label: Any = None, to: Any = None, keep_missing: bool = False, obsm: str | None = None) -> Array:
+        """How much target mass each source row stands for, where a balanced map has 1.
+
+        It needs a fit with `unbalanced`, or with labels in both samples. The options are those of `transform`.
+        """
+        points, options, _ = self._routed(X, self._fitted_layout(obsm), label, to, "source")
+        _, blobs = self._ask("growth", [points], Apply=options | {"KeepMissing": bool(keep_missing)})
+        factors: Array = blobs[0].view(np.float64)
+        return factors
+
+    def match(
+        self,
+        X: Any,
+        Y: Any,
+        *,
+        top: int = 10,
+        label: Any = None,
+        to: Any = None,
+        map_label: Any = None,
+        source_weights: Any = None,
+        target_weights: Any = None,
+        obsm: str | None = None,
+    ) -> _matches.Matches:
+        """Finds each source row's `top` likeliest target rows.
+
+        `label` gives types, as it does in `fit`. In both samples they give the table from type to type; in one, they are carried to the other.
+        A map that was fitted with labels reads them from its own column of X, or from `map_label`, unless `to` names one for all rows.
+        """
+        if not isinstance(top, numbers.Integral) or top < 1:
+            raise BrenierError(f"top must be a whole number from 1, not {top!r}")
+        layout, types = self._fitted_layout(obsm), _data.for_each_side(label, X, Y)
+        routing = self._own_labels(X, "source") if map_label is None else map_label
+        samples = [
+            _data.read(X, "X", layout, source_weights, labels=routing),
+            _data.read(Y, "Y", layout, target_weights, labels=self._own_labels(Y, "target")),
+        ]
+        options = {"Count": int(top), "To": _data.label_text(to)}
+        options |= {"SourceTypes": _data.texts(X, types[0], "X"), "TargetTypes": _data.texts(Y, types[1], "Y")}
+        return _matches.from_result(*self._ask("match", samples, Match=options), len(samples[0].points))
 
     def score(self, X: Any, Y: Any, *, source_weights: Any = None, target_weights: Any = None, obsm: str | None = None) -> float:
         """The semi-dual criterion on samples that the map has not seen, negated so that higher is better.
@@ -235,7 +307,12 @@ class TransportMap(Settings):
     def report(self, path: str | os.PathLike[str], X: Any = None, Y: Any = None, *, obsm: str | None = None) -> None:
         """Writes a self-contained HTML report. A map that was loaded or unpickled needs the samples again."""
         layout = self._fitted_layout(obsm)
-        samples = self._samples if X is None and Y is None else [_data.read(X, "X", layout), _data.read(Y, "Y", layout)]
+        samples = self._samples
+        if X is not None or Y is not None:
+            samples = [
+                _data.read(X, "X", layout, labels=self._own_labels(X, "source")),
+                _data.read(Y, "Y", layout, labels=self._own_labels(Y, "target")),
+            ]
         if not samples:
             raise BrenierError("a saved map does not keep its samples; call report(path, X, Y)")
         self._ask("report", samples, Path=absolute(path), Command=self._call)

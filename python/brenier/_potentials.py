@@ -78,9 +78,12 @@ def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: 
     `result` is what `ot.solve_sample` or `ot.solve` returned, or the log of `ot.sinkhorn(..., log=True)`. `Y` is the target sample.
     If the cost matrix was divided by a number, such as its maximum, give that as `cost_scale`.
     """
+    plan = getattr(result, "plan", None)
     if isinstance(result, tuple):  # the plan and the log
-        result = result[-1]
+        plan, result = result[0], result[-1]
     log = result if isinstance(result, Mapping) else {}
+    if "logv" in log:
+        raise BrenierError(_UNBALANCED.format("from_pot"))
     if "log_v" in log:
         h = to_array(log["log_v"], name)
     elif "beta" in log:  # the stabilised solvers
@@ -91,7 +94,49 @@ def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: 
         h = to_array(result.potentials[1], name)
     else:
         raise BrenierError("from_pot needs the duals: pass the result of ot.solve_sample, or call ot.sinkhorn with log=True")
-    return Dual(to_matrix(Y, "Y"), h, float(reg) * float(cost_scale) / 2, name)
+    dual = Dual(to_matrix(Y, "Y"), h, float(reg) * float(cost_scale) / 2, name)
+    if np.ndim(plan) == 2:
+        dense = to_array(plan, "the plan")
+        sides = zip((dense.sum(1), dense.sum(0)), getattr(result, "potentials", None) or (), strict=False)
+        if any(_follows(mass, to_array(potential, name)) for mass, potential in sides):
+            raise BrenierError(_UNBALANCED.format("from_pot"))
+        _check_against_plan(dual, dense)
+    elif getattr(result, "lazy_plan", None) is not None:
+        _check_against_plan(dual, to_array(result.lazy_plan[:_ROWS_CHECKED], "the plan"))
+    return dual
+
+
+_UNBALANCED = (
+    "{} cannot rank an unbalanced plan: it joins marginals of its own, and the criterion holds only between the samples' own; "
+    "use TransportMap(unbalanced=True) instead"
+)
+_ROWS_CHECKED = 20
+
+
+def _follows(mass: Array, potential: Array) -> bool:
+    """Whether a marginal is a falling power of its dual, as it is where a penalty takes the place of the constraint."""
+    known = (mass > 0) & np.isfinite(potential) if mass.shape == potential.shape else np.zeros(0, bool)
+    if known.sum() < 4 or np.log(mass[known]).std() < 1e-4 or potential[known].std() == 0:
+        return False
+    return bool(np.corrcoef(np.log(mass[known]), potential[known])[0, 1] < -0.9999)
+
+
+def _check_against_plan(dual: Dual, plan: Array) -> None:
+    """Refuses a dual that does not give its plan. Less the dual's terms, the logarithm of each row must be affine in the targets."""
+    tolerance, least = 0.05, 1e-30
+    if plan.shape[1] != len(dual.targets) or dual.h.shape != (len(dual.targets),):
+        raise BrenierError(f"the plan has {plan.shape[1]} targets, but Y has {len(dual.targets)} rows")
+    targets = dual.targets - dual.targets.mean(0)
+    own = dual.h - (targets**2).sum(1) / (2 * dual.eps)
+    for row in plan[:_ROWS_CHECKED]:
+        seen = row > least
+        design = np.column_stack([np.ones(seen.sum()), targets[seen]])
+        rest = np.log(row[seen]) - own[seen]
+        if not np.isfinite(rest).all() or np.abs(design @ np.linalg.lstsq(design, rest, rcond=None)[0] - rest).max(initial=0) > tolerance:
+            raise BrenierError(
+                "these duals do not give their plan; from_pot needs a balanced entropic plan for the squared Euclidean cost, "
+                "with the reg, cost_scale and Y that it was solved with"
+            )
 
 
 def from_ott(output: Any, *, name: str = "ott") -> Dual:
@@ -99,6 +144,10 @@ def from_ott(output: Any, *, name: str = "ott") -> Dual:
     geometry = getattr(output, "geom", None)
     if not hasattr(output, "g") or not hasattr(geometry, "y") or not getattr(geometry, "is_squared_euclidean", False):
         raise BrenierError("from_ott needs a SinkhornOutput on a PointCloud with the squared Euclidean cost")
+    if not getattr(getattr(output, "ot_prob", None), "is_balanced", True):
+        raise BrenierError(_UNBALANCED.format("from_ott"))
+    if hasattr(output, "q") or np.shape(output.g) != (len(output.geom.y),):
+        raise BrenierError("from_ott cannot rank a low-rank plan, which has no dual potential")
     epsilon = float(output.geom.epsilon)
     return Dual(to_matrix(output.geom.y, "y"), to_array(output.g, name) / epsilon, epsilon / float(output.geom.inv_scale_cost) / 2, name)
 

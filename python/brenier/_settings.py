@@ -24,6 +24,8 @@ class Settings:
     preset: str | None = None
     budget: float | None = None
     folds: int | None = None
+    unbalanced: bool = False
+    reach: float | None = None
     standardize: bool = False
     pca: int | None = None
     keep_outliers: bool = False
@@ -124,6 +126,8 @@ class Settings:
             "Candidates": None if candidates is None else list(map(str, candidates)),
             "Budget": min(math.ceil(self._positive("budget", float) * 1e9), 2**62),
             "Folds": self._positive("folds", int),
+            "Unbalanced": bool(self.unbalanced),
+            "Reach": self._positive("reach", float),
             "Standardize": bool(self.standardize),
             "PCA": self._positive("pca", int),
             "KeepOutliers": bool(self.keep_outliers),

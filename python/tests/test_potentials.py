@@ -55,6 +55,23 @@ def test_ott_with_another_cost_is_refused(samples):
         brenier.from_ott(output)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_plans_that_cannot_be_ranked_are_refused(samples):
+    x, y = samples[:2]
+    cloud, uneven = pointcloud.PointCloud(jnp.array(x), jnp.array(y)), (WEIGHTS + 1 / 250) / 2
+    for reason, attempt in [
+        ("unbalanced", lambda: brenier.from_pot(ot.solve_sample(x, y, reg=0.3, unbalanced=1.0), y, 0.3)),
+        ("balanced", lambda: brenier.from_pot(ot.solve_sample(x, y, b=uneven, reg=0.3, unbalanced=100.0), y, 0.3)),
+        ("unbalanced", lambda: brenier.from_pot(ot.sinkhorn_unbalanced(ot.unif(300), uneven, ot.dist(x, y), 0.3, 1.0, log=True), y, 0.3)),
+        ("do not give their plan", lambda: brenier.from_pot(ot.solve_sample(x, y, reg=0.3, metric="euclidean"), y, 0.3)),
+        ("do not give their plan", lambda: brenier.from_pot(ot.solve_sample(x, y, reg=0.3), y, 0.6)),
+        ("unbalanced", lambda: brenier.from_ott(linear.solve(cloud, tau_a=0.9))),
+        ("low-rank", lambda: brenier.from_ott(linear.solve(cloud, rank=3))),
+    ]:
+        with pytest.raises(brenier.BrenierError, match=reason):
+            attempt()
+
+
 def test_geomloss(samples, tmp_path):
     x, y, b = map(torch.tensor, (*samples[:2], (WEIGHTS + 1 / 250) / 2))
     a = torch.full((300,), 1 / 300, dtype=torch.float64)

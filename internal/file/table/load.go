@@ -4,16 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"brenier.example/brenier/sample"
 )
 
 // Selection says which columns of a table play which part. A part that is not wanted is −1.
 type Selection struct {
-	Features       []int
-	Weights, Group int
-	DropMissing    bool
+	Features []int
+	Weights  int
+	// Texts are columns to be read as text, such as groups and labels.
+	Texts       []int
+	DropMissing bool
 }
 
 // Contents is a whole table, as a sample.
@@ -21,7 +22,8 @@ type Contents struct {
 	Points sample.Matrix
 	// Weights is nil if all are equal. A dropped row stays, with no weight, so that the rows keep their numbers.
 	Weights []float64
-	Groups  []string
+	// Texts has the cells of each of the selection's, or nil for one that is not wanted.
+	Texts   [][]string
 	Dropped int
 	// Pixels reports that the table is a picture.
 	Pixels bool
@@ -36,7 +38,7 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 	if a, ok := r.source.(*arraySource); ok && a.rows*d > MaxValues {
 		return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
 	}
-	var c Contents
+	c := Contents{Texts: make([][]string, len(s.Texts))}
 	var pieces [][]float64
 	for ctx.Err() == nil {
 		b, err := r.Next()
@@ -72,8 +74,10 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 				*weight = 1
 			}
 		}
-		for i := 0; s.Group >= 0 && i < points.Rows; i++ {
-			c.Groups = append(c.Groups, strings.Clone(strings.TrimSpace(b.Text(i, s.Group))))
+		for k, column := range s.Texts {
+			if column >= 0 {
+				c.Texts[k] = append(c.Texts[k], b.Texts(column)...)
+			}
 		}
 		pieces = append(pieces, points.Data)
 	}
@@ -82,4 +86,20 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		c.Weights = nil
 	}
 	return c, ctx.Err()
+}
+
+// DropWhereEmpty drops the rows whose cell, among those of one column, is empty.
+func (c *Contents) DropWhereEmpty(cells []string) {
+	for i, cell := range cells {
+		if cell != "" {
+			continue
+		}
+		if c.Weights == nil {
+			c.Weights = slices.Repeat([]float64{1}, len(cells))
+		}
+		if c.Weights[i] != 0 {
+			c.Weights[i] = 0
+			c.Dropped++
+		}
+	}
 }

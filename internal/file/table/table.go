@@ -8,6 +8,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"brenier.example/brenier/sample"
 )
@@ -68,6 +69,21 @@ func (b *Batch) Text(row, column int) string {
 		return string(appendNumber(nil, v))
 	}
 	return ""
+}
+
+// Texts returns a column's cells as text, without the blanks around them. They outlast the batch.
+func (b *Batch) Texts(column int) []string {
+	texts, known := make([]string, b.Values.Rows), map[string]string{}
+	for i := range texts {
+		cell := strings.TrimSpace(b.Text(i, column))
+		text, seen := known[cell]
+		if !seen {
+			text = strings.Clone(cell)
+			known[text] = text
+		}
+		texts[i] = text
+	}
+	return texts
 }
 
 // appendNumber writes the shortest text that reads back as v.

@@ -38,7 +38,7 @@ func load(t testing.TB, path string) (points sample.Matrix, names []string, err 
 	if err != nil {
 		return points, nil, err
 	}
-	c, err := r.Load(t.Context(), table.Selection{Features: features, Weights: -1, Group: -1})
+	c, err := r.Load(t.Context(), table.Selection{Features: features, Weights: -1})
 	return c.Points, r.Names(features), err
 }
 

@@ -47,6 +47,16 @@ type Draw struct {
 	Seed uint64
 	// FirstRow is the number of rows before these in the whole input, so that a stream's batches get different draws.
 	FirstRow int
+	// places, unless nil, has each row's place after FirstRow.
+	places []int
+}
+
+// OfRows returns the draw for some of the rows, in which each gets what it would among all. d may be nil.
+func (d *Draw) OfRows(rows []int) *Draw {
+	if d == nil {
+		return nil
+	}
+	return &Draw{d.Seed, d.FirstRow, rows}
 }
 
 // valuesPerTask is the share of a matrix that one core takes at a time.
@@ -88,6 +98,9 @@ func (r *Rules) Apply(inputs, outputs sample.Matrix, draw *Draw) {
 // uniform returns a number from −1 to 1 that depends only on the seed and the cell.
 func (d *Draw) uniform(row, column int) float64 {
 	const columnBits = 20 // more than the limit on columns needs
+	if d.places != nil {
+		row = d.places[row]
+	}
 	var cell rand.PCG
 	cell.Seed(d.Seed, uint64(d.FirstRow+row)<<columnBits|uint64(column))
 	cell.Uint64() // the first outputs of neighbouring seeds are the least well mixed

@@ -20,6 +20,8 @@ const (
 	GroupsForOneSplit = 20
 	// MostHeldOut limits a fold's held-out rows. More sharpen no ranking enough to pay for their conjugates.
 	MostHeldOut = 12_000
+	// SmallLabel is the number of rows under which a label needs cross-validation, and has little use for the slow families.
+	SmallLabel = 1000
 	// KeptBytes limits the memory of the folds whose rows and fits are kept, once there are more than DefaultFolds.
 	KeptBytes = 32 << 20
 )
@@ -52,7 +54,9 @@ const (
 	RaceEnd  = 0.6
 	StackEnd = 0.7
 	RefitEnd = 0.9
-	// WithoutRefit is added to the first two when test samples leave nothing to refit.
+	// PooledEnd is the share for the map of all labels together. The labels divide the rest.
+	PooledEnd = 0.4
+	// WithoutRefit is added to the ends of the race and the stack when test samples leave nothing to refit.
 	WithoutRefit = 0.15
 	// AmpleTime is the share within which the refit must start to spend extra effort. It then has as long as all that came before.
 	AmpleTime = RefitEnd / 2
@@ -66,6 +70,22 @@ func (b Budget) Deadline(share float64) Deadline {
 		return Deadline{}
 	}
 	return Deadline{b.Start.Add(time.Duration(share * float64(b.Length)))}
+}
+
+// Share returns the budget's first part.
+func (b Budget) Share(share float64) Budget {
+	if b.Length > 0 {
+		b.Length = max(1, time.Duration(share*float64(b.Length)))
+	}
+	return b
+}
+
+// Remainder returns a budget that starts now, with a share of the time that is left.
+func (b Budget) Remainder(share float64) Budget {
+	if b.Length == 0 {
+		return b
+	}
+	return Budget{time.Now(), max(1, b.Length-time.Since(b.Start))}.Share(min(share, 1))
 }
 
 // Deadline is when a stage should stop. The zero value is never.

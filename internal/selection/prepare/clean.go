@@ -93,9 +93,7 @@ func merge(points sample.Matrix, weights []float64, groups []int32) merged {
 		if groups != nil {
 			key = mix(key, uint64(groups[i]))
 		}
-		for _, v := range points.Row(i) {
-			key = mix(key, math.Float64bits(v+0)) // adding zero makes −0 positive
-		}
+		key = hashFrom(key, points.Row(i))
 		slot := key & mask
 		for ; table[slot] != 0; slot = (slot + 1) & mask {
 			if (table[slot]^key)&^mask != 0 {
@@ -116,6 +114,16 @@ func merge(points sample.Matrix, weights []float64, groups []int32) merged {
 		m.copies[point]++
 	}
 	return m
+}
+
+// Hash identifies a point by its coordinates.
+func Hash(point []float64) uint64 { return hashFrom(1, point) }
+
+func hashFrom(key uint64, point []float64) uint64 {
+	for _, v := range point {
+		key = mix(key, math.Float64bits(v+0)) // adding zero makes −0 positive
+	}
+	return key
 }
 
 // mix folds a word into a hash, by multiplying with 2⁶⁴ over the golden ratio.

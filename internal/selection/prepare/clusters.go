@@ -92,30 +92,33 @@ func (c clusterSearch) startsWithin(gates []potential.Gate, k int, part sample.P
 // balanceClusters labels the separated clusters that the samples have in common, and gives each the same share of both,
 // if their shares differ by no more than chance. Otherwise a flexible map would tear the clusters to match their chance counts,
 // which J hardly sees, and those counts would be most of the noise in an affine map too.
-func (p *Problem) balanceClusters(ctx context.Context, c clusterSearch) error {
+func (p *Problem) balanceClusters(ctx context.Context, c clusterSearch) (balanced bool, err error) {
 	if min(c.found[0].Centres.Rows, c.found[1].Centres.Rows) < 2 {
-		return nil
+		return false, nil
 	}
 	pilot, err := gaussian.Fit(c.rows.Source, c.rows.Target)
 	if err != nil {
-		return err
+		return false, err
 	}
 	_, moved, err := potential.Evaluate(ctx, pilot, c.found[0].Centres)
 	if err != nil {
-		return err
+		return false, err
 	}
-	if gates, count := c.parts(moved); count > 1 && sharesAgree(labelled(p.Pair, gates), count) {
-		p.label(gates)
-		p.note("The samples have %d separated clusters whose shares differ by no more than chance, so each was given the same share of both.", count)
-		return nil
+	gates, count := c.parts(moved)
+	if count < 2 || !sharesAgree(labelled(p.Pair, gates), count) {
+		return false, nil
 	}
-	p.noteCrossing(c)
-	return nil
+	p.label(gates)
+	p.note("The samples have %d separated clusters whose shares differ by no more than chance, so each was given the same share of both.", count)
+	return true, nil
 }
 
 // noteCrossing says how much mass a balanced map must carry from one cluster to another.
 func (p *Problem) noteCrossing(c clusterSearch) {
 	const notable = 0.01
+	if min(c.found[0].Centres.Rows, c.found[1].Centres.Rows) < 2 {
+		return
+	}
 	gates, count := c.partsIgnoringShares()
 	rows := labelled(p.Pair, gates)
 	if count < 2 || sharesAgree(rows, count) {

@@ -33,9 +33,12 @@ func rowsByLabel(labels []int32, count int) [][]int {
 	return rows
 }
 
+// FactorsKind is the kind of their record.
+const FactorsKind = "growth"
+
 // Record returns the factors as plain data.
 func (f *Factors) Record() potential.Record {
-	r := potential.Record{Kind: "growth", Arrays: map[string]sample.Matrix{}}
+	r := potential.Record{Kind: FactorsKind, Arrays: map[string]sample.Matrix{}}
 	f.Parts.Record(&r, "gate")
 	for part, cells := range f.Cells {
 		arrays := map[string]sample.Matrix{"centres": cells, "values": potential.Vector(f.Values[part])}

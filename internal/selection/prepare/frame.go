@@ -56,9 +56,19 @@ func NewFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error)
 	for k := 0; s.Standardize && k < dim; k++ {
 		f.Scales = append(f.Scales, cmp.Or(spreads[k], 1))
 	}
+	if s.Like != nil {
+		f.Scales, f.Lifted, f.Reduced = s.Like.Scales, s.Like.Lifted, s.Like.Reduced
+	}
 	f.setUnits(variances)
 	if min(f.Source.Unit, f.Target.Unit) < 1/sample.MaxMagnitude {
 		return nil, fmt.Errorf("the points differ by less than %v; rescale them", 1/sample.MaxMagnitude)
+	}
+
+	if s.Like != nil {
+		if s.Like.Basis.Rows > 0 {
+			f.setBasis(s.Like.Basis, f.deviations(pair))
+		}
+		return f, nil
 	}
 
 	components, ours := s.Components, s.Adapt && !s.KeepCost && s.Components == 0
@@ -92,30 +102,39 @@ func (f *Frame) setUnits(variances [2][]float64) {
 }
 
 // project gives the frame a basis of the samples' joint principal axes.
-func (f *Frame) project(pair sample.Pair, components int) (err error) {
-	deviations := func(side *Side, s sample.Set) sample.Matrix {
-		s.Matrix = f.Enter(side, s.Matrix)
-		return linalg.Deviations(s, make([]float64, s.Cols))
-	}
-	x, y := deviations(&f.Source, pair.Source), deviations(&f.Target, pair.Target)
-	shift := potential.Vector(f.Offset(&f.Target, &f.Source))
-	if f.Basis, err = linalg.PrincipalAxes(sample.Concat(x, y), components); err != nil {
+func (f *Frame) project(pair sample.Pair, components int) error {
+	deviations := f.deviations(pair)
+	basis, err := linalg.PrincipalAxes(sample.Concat(deviations[0], deviations[1]), components)
+	if err != nil {
 		return err
 	}
 	if f.Reduced { // a response in some of the rows lies along the shift, and with it the identity in the frame moves nothing
-		f.Basis = linalg.Orthonormalise(sample.Concat(f.Basis, shift))
+		basis = linalg.Orthonormalise(sample.Concat(basis, potential.Vector(f.Offset(&f.Target, &f.Source))))
 	}
-	for side, m := range map[*Side]sample.Matrix{&f.Source: x, &f.Target: y} {
-		inside := linalg.Mul(m, linalg.Transpose(f.Basis)).Data
-		kept := floats.Dot(inside, inside)
-		side.Rest = side.Unit * restDeviation(float64(m.Cols), kept)
-		side.Unit *= math.Sqrt(max(kept, leastVariance) / float64(f.Basis.Rows))
+	f.setBasis(basis, deviations)
+	return nil
+}
+
+// deviations returns, for each side, rows whose cross product is its covariance in the frame so far.
+func (f *Frame) deviations(pair sample.Pair) (deviations [2]sample.Matrix) {
+	for k, s := range f.EnterPair(pair).Sides() {
+		deviations[k] = linalg.Deviations(s, make([]float64, s.Cols))
 	}
+	return deviations
+}
+
+func (f *Frame) setBasis(basis sample.Matrix, deviations [2]sample.Matrix) {
 	const negligible = 0.01
+	f.Basis = basis
+	for k, side := range []*Side{&f.Source, &f.Target} {
+		inside := linalg.Mul(deviations[k], linalg.Transpose(basis)).Data
+		kept := floats.Dot(inside, inside)
+		side.Rest = side.Unit * restDeviation(float64(basis.Cols), kept)
+		side.Unit *= math.Sqrt(max(kept, leastVariance) / float64(basis.Rows))
+	}
 	if f.Reduced && math.Abs(f.Target.Rest/f.Source.Rest-1) < negligible {
 		f.Target.Rest = f.Source.Rest
 	}
-	return nil
 }
 
 // ScalesRest reports that we chose the basis, and that every map scales what is off it. None is then a plain shift.

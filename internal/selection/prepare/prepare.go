@@ -31,6 +31,10 @@ type Settings struct {
 	// Unbalanced weights the rows so that no mass need cross between groups of them. Reach, if positive, is its strength.
 	Unbalanced bool
 	Reach      float64
+	// Pooled marks the problem of all labels together, whose clusters need no advice.
+	Pooled bool
+	// Like, unless nil, is a frame whose scales and basis are to be kept.
+	Like *Frame
 	// Missing are no-data codes. Their rows are left out.
 	Missing []float64
 	Seed    uint64
@@ -107,7 +111,11 @@ func Run(ctx context.Context, inputs []sample.Input, s Settings) (*Problem, erro
 	if s.Unbalanced {
 		return p, p.unbalance(ctx, clusters, s.Reach, s.Seed)
 	}
-	return p, p.balanceClusters(ctx, clusters)
+	balanced, err := p.balanceClusters(ctx, clusters)
+	if !balanced && !s.Pooled {
+		p.noteCrossing(clusters)
+	}
+	return p, err
 }
 
 // numbered returns two clouds as a pair whose points know their places.
@@ -210,16 +218,25 @@ func Summarise(inputs []sample.Input, clouds []Cloud) []leaderboard.SampleSummar
 	return summaries
 }
 
+// ScarceError reports samples that are not enough to select a map from. Short is the reason in a few words.
+type ScarceError struct{ Short, Long string }
+
+func (e *ScarceError) Error() string { return e.Long }
+
+// TooFewRows is the usual short reason.
+const TooFewRows = "too few rows for a map of its own"
+
 func checkSize(s sample.Set, name string, hasTest bool) error {
 	varies := false
 	for i := 1; i < s.Rows && !varies; i++ {
 		varies = !slices.Equal(s.Row(i), s.Row(0))
 	}
 	if !varies {
-		return fmt.Errorf("%s has only one distinct point; a transport map needs samples that vary", name)
+		return &ScarceError{"its rows do not vary", name + " has only one distinct point; a transport map needs samples that vary"}
 	}
 	if floats.Sum(s.Draws) < policy.FewestDraws && !hasTest {
-		return fmt.Errorf("%s has %d distinct rows, too few to hold any out; give at least %d, or test samples", name, s.Rows, policy.FewestDraws)
+		const format = "%s has %d distinct rows, too few to hold any out; give at least %d, or test samples"
+		return &ScarceError{TooFewRows, fmt.Sprintf(format, name, s.Rows, policy.FewestDraws)}
 	}
 	return nil
 }

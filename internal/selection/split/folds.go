@@ -22,6 +22,8 @@ type Settings struct {
 	// Folds is the number of folds, 1 for a single split, or zero to choose by size.
 	Folds int
 	Seed  uint64
+	// Inherit, unless nil, takes the place of Folds.
+	Inherit *Inheritance
 }
 
 // Fold is a training problem and the criterion on the rows held out from it.
@@ -42,12 +44,22 @@ type Folds struct {
 	starts   [][2]int // each fold's first row in the two sides of HeldOut, and then their ends
 	open     func(k int) (Fold, error)
 	mainRows sample.Pair
+	// partition is what the folds were cut from, if it was dealt here, and first its part that the main fold holds out.
+	partition Partition
+	first     int
 }
 
 // Run cuts a problem into folds. With test samples it has one.
 func Run(p *prepare.Problem, s Settings) (*Folds, error) {
-	if p.Test != nil {
-		return assemble(p, s, []sample.Pair{*p.Test}, [][2]float64{{1, 1}}, func(int) sample.Pair { return p.Pair })
+	switch {
+	case p.Test != nil:
+		return assemble(p, s, []cut{{number: 1, heldOut: *p.Test, mass: [2]float64{1, 1}, training: func() sample.Pair { return p.Pair }}})
+	case s.Inherit != nil:
+		partition, parts := s.Inherit.cut(p, s.Seed)
+		if parts == nil {
+			return nil, &prepare.ScarceError{Short: prepare.TooFewRows, Long: "no fold has rows of both samples on both its sides"}
+		}
+		return assemble(p, s, partition.cuts(parts, 0, s.Seed))
 	}
 	count := s.Folds
 	if count == 0 {
@@ -63,15 +75,38 @@ func Run(p *prepare.Problem, s Settings) (*Folds, error) {
 	}
 
 	// The main fold, which comes first, stands for all in a race and in the work directory.
-	count, first := min(count, partition.Parts()), partition.Typical()
-	part := func(k int) int { return (first + k) % partition.Parts() }
-	mostRows := policy.MostHeldOut * policy.DefaultFolds / max(count, policy.DefaultFolds)
-	heldOut, masses := make([]sample.Pair, count), make([][2]float64, count)
-	parallel.For(count, func(k int) {
-		heldOut[k] = partition.HeldOut(part(k)).Thin(mostRows, policy.HeldOutRows.Rand(s.Seed, k))
-		masses[k] = partition.Mass(part(k))
+	first, places := partition.Typical(), make([]int, min(count, partition.Parts()))
+	for k := range places {
+		places[k] = k
+	}
+	f, err := assemble(p, s, partition.cuts(places, first, s.Seed))
+	f.partition, f.first = partition, first
+	return f, err
+}
+
+// cut is the rows of one fold.
+type cut struct {
+	// number is the fold's, from 1.
+	number   int
+	heldOut  sample.Pair
+	mass     [2]float64
+	training func() sample.Pair
+}
+
+// cuts holds out the parts that lie the given numbers of places after the first.
+func (p Partition) cuts(places []int, first int, seed uint64) []cut {
+	mostRows := policy.MostHeldOut * policy.DefaultFolds / max(len(places), policy.DefaultFolds)
+	cuts := make([]cut, len(places))
+	parallel.For(len(cuts), func(k int) {
+		part := (first + places[k]) % p.parts
+		cuts[k] = cut{
+			number:   1 + places[k],
+			heldOut:  p.HeldOut(part).Thin(mostRows, policy.HeldOutRows.Rand(seed, k)),
+			mass:     p.Mass(part),
+			training: func() sample.Pair { return p.Training(part) },
+		}
 	})
-	return assemble(p, s, heldOut, masses, func(k int) sample.Pair { return partition.Training(part(k)) })
+	return cuts
 }
 
 func defaultCount(pair sample.Pair) int {
@@ -82,20 +117,21 @@ func defaultCount(pair sample.Pair) int {
 	return 1
 }
 
-func assemble(p *prepare.Problem, s Settings, heldOut []sample.Pair, masses [][2]float64, training func(k int) sample.Pair) (*Folds, error) {
-	f := &Folds{starts: make([][2]int, len(heldOut)+1)}
+func assemble(p *prepare.Problem, s Settings, cuts []cut) (*Folds, error) {
+	f := &Folds{starts: make([][2]int, len(cuts)+1)}
 	for side, joined := range []*sample.Set{&f.HeldOut.Source, &f.HeldOut.Target} {
-		sets, shares := make([]sample.Set, len(heldOut)), make([]float64, len(heldOut))
-		for k, pair := range heldOut {
-			sets[k], shares[k] = pair.Sides()[side], masses[k][side]
+		sets, shares := make([]sample.Set, len(cuts)), make([]float64, len(cuts))
+		for k, c := range cuts {
+			sets[k], shares[k] = c.heldOut.Sides()[side], c.mass[side]
 			f.starts[k+1][side] = f.starts[k][side] + sets[k].Rows
 		}
 		*joined = sample.Join(sets, shares)
 	}
 	anchor := anchorFor(f.HeldOut, s.Seed)
 	f.open = func(k int) (Fold, error) {
-		data, err := Training(p, training(k), s)
-		fold := Fold{Train: data, Test: s.Criterion(p.Frame, heldOut[k], data.Gaussian)}
+		data, err := Training(p, cuts[k].training(), s)
+		data.Fold = cuts[k].number
+		fold := Fold{Train: data, Test: s.Criterion(p.Frame, cuts[k].heldOut, data.Gaussian)}
 		fold.Test.Anchor = anchor
 		if k > 0 {
 			fold.Name = fmt.Sprint("fold", k+1)
@@ -105,7 +141,7 @@ func assemble(p *prepare.Problem, s Settings, heldOut []sample.Pair, masses [][2
 
 	const bytesOfFits = 1 << 20 // a rough allowance for the fits that do not grow with the rows
 	foldBytes := bytesOfFits + 8*(len(p.Source.Data)+len(p.Target.Data))
-	f.Kept = make([]Fold, min(len(heldOut), max(policy.DefaultFolds, policy.KeptBytes/foldBytes)))
+	f.Kept = make([]Fold, min(len(cuts), max(policy.DefaultFolds, policy.KeptBytes/foldBytes)))
 	errs := make([]error, len(f.Kept))
 	parallel.For(len(f.Kept), func(k int) { f.Kept[k], errs[k] = f.open(k) })
 	f.mainRows = f.Kept[0].Train.Pair

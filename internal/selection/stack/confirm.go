@@ -121,6 +121,17 @@ func (m *mixer) confirmFlexible(ctx context.Context, affine, flexible trial) (tr
 	return chosen, share, err
 }
 
+// leavePrior goes from the prior towards a map of these rows alone, to a little short of where J is least.
+func (m *mixer) leavePrior(ctx context.Context, prior, own trial) (trial, error) {
+	const caution = 0.5 // standard errors
+	e, err := m.weigh(ctx, prior, own)
+	if err != nil {
+		return prior, err
+	}
+	best := e.bestShare()
+	return m.between(ctx, prior, own, rounded(best.Value-caution*best.Stderr))
+}
+
 // trustIn returns the trust that a flexible map is better than a simpler one. In a long tail, the few rows that favour it most
 // can widen the standard error by more than they add to the gain. Its case without them is no less sound, so that counts too.
 func (m *mixer) trustIn(flexible, simpler semidual.Score) float64 {
@@ -153,7 +164,7 @@ func rounded(share float64) float64 {
 func (m *mixer) weigh(ctx context.Context, simple, rich trial) (evidence, error) {
 	e := evidence{gain: semidual.Difference(m.folds.HeldOut, simple.score, rich.score)}
 	// A blend of baselines takes its metric from the heaviest.
-	witness := m.members[floats.MaxIdx(simple.weights)]
+	witness := m.members[floats.MaxIdx(simple.weights[:firstFlexible])]
 	mass := 0.0
 	for k, fold := range m.folds.Kept {
 		source := fold.Test.Source

@@ -51,6 +51,8 @@ type Settings struct {
 	// Deadline ends the search for weights. Those found by then are still scored and confirmed.
 	Deadline policy.Deadline
 	Seed     uint64
+	// Prior, unless nil, is a map that was fitted on many more rows. The stack leaves it only as far as held-out rows say.
+	Prior *race.Result
 }
 
 // Result is a stack, and how it did.
@@ -81,6 +83,11 @@ func (m *mixer) run(ctx context.Context, standings race.Standings, s Settings) (
 	}
 	m.members = append(m.members, shortlist(standings.Results, m.members)...)
 
+	borrows := s.Prior != nil && s.Prior.OK()
+	if borrows && !slices.Contains(m.members, s.Prior) {
+		m.members = append(m.members, s.Prior)
+	}
+
 	var result Result
 	chosen, err := m.confirmAffine(ctx, s.Seed)
 	if err == nil && len(m.members) > firstFlexible {
@@ -91,6 +98,9 @@ func (m *mixer) run(ctx context.Context, standings race.Standings, s Settings) (
 		var share float64
 		chosen, share, err = m.confirmFlexible(ctx, chosen, flexible)
 		result.Remarks = remarkOn(share, flexible)
+	}
+	if err == nil && borrows {
+		chosen, err = m.leavePrior(ctx, m.alone(slices.Index(m.members, s.Prior)), chosen)
 	}
 	if err != nil {
 		return result, err

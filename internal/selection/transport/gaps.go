@@ -18,6 +18,8 @@ type Options struct {
 	Seed        uint64
 	FirstRow    int
 	KeepMissing bool
+	Labels      []string
+	To          string
 }
 
 // Transport moves points, minding the model's no-data codes. With KeepMissing, a row with a gap comes out as NaN.
@@ -26,28 +28,43 @@ func (m Model) Transport(ctx context.Context, points sample.Matrix, o Options) (
 	if o.Sample {
 		draw = &finish.Draw{Seed: o.Seed, FirstRow: o.FirstRow}
 	}
-	gaps, err := m.gaps(points, o)
+	points, route, gaps, err := m.admit(points, o)
 	if err != nil {
 		return Moved{}, err
 	}
-	if gaps == nil {
-		return m.Move(ctx, points, o.Inverse, draw)
-	}
-
-	// An ordinary point holds each gap's place, so that the other rows keep their numbers and their draws.
-	filled := points.Clone()
-	for _, i := range gaps {
-		copy(filled.Row(i), m.inputSide(o).Centre)
-	}
-	moved, err := m.Move(ctx, filled, o.Inverse, draw)
-	if err != nil {
+	moved, err := m.moveByLabel(ctx, points, route, o.Inverse, draw)
+	if err != nil || gaps == nil {
 		return moved, err
 	}
 	for _, i := range gaps {
 		copy(moved.Points.Row(i), slices.Repeat([]float64{math.NaN()}, points.Cols))
 	}
-	moved.Regularised = slices.DeleteFunc(moved.Regularised, func(i int) bool { return math.IsNaN(moved.Points.Row(i)[0]) })
+	isGap := func(i int) bool { return math.IsNaN(moved.Points.Row(i)[0]) }
+	moved.Extrapolated, moved.Regularised = slices.DeleteFunc(moved.Extrapolated, isGap), slices.DeleteFunc(moved.Regularised, isGap)
 	return moved, nil
+}
+
+// admit finds each row's label and the gaps. An ordinary point holds each gap's place, so that the other rows keep their numbers
+// and their draws.
+func (m Model) admit(points sample.Matrix, o Options) (filled sample.Matrix, route, gaps []int, err error) {
+	if route, err = m.route(points.Rows, o); err != nil {
+		return points, nil, nil, err
+	}
+	if gaps, err = m.gaps(points, o); err != nil {
+		return points, nil, nil, err
+	}
+	if gaps != nil {
+		points = points.Clone()
+	}
+	for _, i := range gaps {
+		copy(points.Row(i), m.inputSide(o).Centre)
+	}
+	for i, k := range route {
+		if k == noLabel {
+			gaps = append(gaps, i)
+		}
+	}
+	return points, route, gaps, nil
 }
 
 func (m Model) inputSide(o Options) *prepare.Side {

@@ -61,7 +61,7 @@ func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw
 	if points.Rows == 0 {
 		return Moved{Points: sample.Matrix{Cols: m.Dim()}}, nil
 	}
-	if _, err := (sample.Input{Points: points}).Checked("the input", m.Dim(), nil); err != nil {
+	if err := m.check(points); err != nil {
 		return out, err
 	}
 	from, rules := &m.Frame.Source, m.Forward
@@ -89,6 +89,11 @@ func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw
 		rules.Apply(points, out.Points, draw)
 	}
 	return out, nil
+}
+
+func (m *Map) check(points sample.Matrix) error {
+	_, err := sample.Input{Points: points}.Checked("the input", m.Dim(), nil)
+	return err
 }
 
 // trace is the weight of the Gaussian map that parts ties. It is too little for the opposite direction to mind.

@@ -15,11 +15,16 @@ import (
 type Model struct {
 	*Map
 	leaderboard.Description
+	// ByLabel has the map of each label on the leaderboard, or nil for the pooled one, which is Map.
+	ByLabel []*Map
 }
 
 // Write writes the model file.
 func (m Model) Write(w io.Writer) error {
 	root, err := m.Record()
+	if err == nil && m.Label != nil {
+		root, err = m.recordLabelled(root)
+	}
 	if err != nil {
 		return err
 	}
@@ -32,7 +37,11 @@ func Decode(data []byte, families []family.Family) (m Model, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Map, err = Restore(root, families)
+	if root.Kind == labelledKind || m.Label != nil {
+		err = m.restoreLabelled(root, families)
+	} else {
+		m.Map, err = restorer{families: families}.restore(root)
+	}
 	if _, unknown := errors.AsType[*UnknownKindError](err); unknown {
 		return m, err
 	}

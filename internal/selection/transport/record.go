@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"fmt"
 
 	"gonum.org/v1/gonum/floats"
@@ -8,11 +9,12 @@ import (
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/selection/finish"
 	"brenier.example/brenier/internal/selection/prepare"
+	"brenier.example/brenier/leaderboard"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
 
-// The parts of a map's record.
+// The parts of a map's record. Growth factors come after them all.
 const (
 	sourcePart = iota
 	targetPart
@@ -54,6 +56,9 @@ func (m *Map) Record() (potential.Record, error) {
 		record, _ := m.Recorrelation.Record() // a quadratic always has one
 		root.Parts = append(root.Parts, record)
 	}
+	if m.Growth != nil {
+		root.Parts = append(root.Parts, m.Growth.Record())
+	}
 	return root, nil
 }
 
@@ -65,8 +70,19 @@ func recordSide(s prepare.Side) potential.Record {
 	}
 }
 
-// Restore undoes [Map.Record], for a record that may be damaged. The families restore the potentials of their own kinds.
-func Restore(root potential.Record, families []family.Family) (*Map, error) {
+// restorer undoes [Map.Record], for a record that may be damaged.
+type restorer struct {
+	// families restore the potentials of their own kinds.
+	families []family.Family
+	// pooled is nil, but for a label's map.
+	pooled potential.Potential
+}
+
+func (r restorer) restore(root potential.Record) (*Map, error) {
+	var growth *potential.Record
+	if last := len(root.Parts) - 1; last >= 0 && root.Parts[last].Kind == prepare.FactorsKind {
+		growth, root.Parts = &root.Parts[last], root.Parts[:last]
+	}
 	frame, err := restoreFrame(root)
 	if err != nil {
 		return nil, err
@@ -75,7 +91,7 @@ func Restore(root potential.Record, families []family.Family) (*Map, error) {
 	if m.Gaussian, err = potential.RestoreQuadratic(root.Parts[gaussianPart], frame.Dim()); err != nil {
 		return nil, err
 	}
-	if m.Potential, err = restorePotential(root.Parts[potentialPart], frame.Dim(), families); err != nil {
+	if m.Potential, err = r.potential(root.Parts[potentialPart], frame.Dim()); err != nil {
 		return nil, err
 	}
 	if len(root.Parts) > backwardPart {
@@ -87,6 +103,9 @@ func Restore(root potential.Record, families []family.Family) (*Map, error) {
 	}
 	if len(root.Parts) > recorrelationPart && err == nil {
 		m.Recorrelation, err = potential.RestoreQuadratic(root.Parts[recorrelationPart], frame.Dim())
+	}
+	if growth != nil && err == nil {
+		m.Growth, err = prepare.RestoreFactors(*growth, frame.Dim())
 	}
 	return m, err
 }
@@ -119,8 +138,8 @@ func restoreFrame(root potential.Record) (*prepare.Frame, error) {
 	return frame, r.Err
 }
 
-func restorePotential(record potential.Record, dim int, families []family.Family) (potential.Potential, error) {
-	inner := func(part potential.Record) (potential.Potential, error) { return restorePotential(part, dim, families) }
+func (r restorer) potential(record potential.Record, dim int) (potential.Potential, error) {
+	inner := func(part potential.Record) (potential.Potential, error) { return r.potential(part, dim) }
 	switch record.Kind {
 	case "quadratic":
 		return potential.RestoreQuadratic(record, dim)
@@ -130,14 +149,19 @@ func restorePotential(record potential.Record, dim int, families []family.Family
 		return potential.RestoreAlongAxes(record, dim)
 	case "piecewise":
 		return potential.RestorePiecewise(record, dim)
+	case leaderboard.Pooled:
+		if r.pooled == nil || r.pooled.Dim() != dim {
+			return nil, errors.New("it refers to a pooled map that it does not hold")
+		}
+		return Pooled{r.pooled}, nil
 	case "sum":
 		return potential.RestoreSum(record, inner)
 	case "reframed":
 		return potential.RestoreReframed(record, dim, inner)
 	}
-	for _, f := range families {
-		if restorer, ok := f.(family.Restorer); ok && f.Name() == record.Kind {
-			return restorer.Restore(record, dim)
+	for _, f := range r.families {
+		if own, ok := f.(family.Restorer); ok && f.Name() == record.Kind {
+			return own.Restore(record, dim)
 		}
 	}
 	return nil, &UnknownKindError{record.Kind}

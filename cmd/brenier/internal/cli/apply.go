@@ -6,19 +6,21 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"brenier.example/brenier"
 	"brenier.example/brenier/internal/file/table"
+	"brenier.example/brenier/sample"
 )
 
 type applyFlags struct {
 	tableFlags
-	output      string
-	options     brenier.ApplyOptions
-	keepMissing bool
-	time        float64
+	output, label, growth string
+	options               brenier.ApplyOptions
+	keepMissing           bool
+	time                  float64
 }
 
 func applyCommand() *cobra.Command {
@@ -34,6 +36,9 @@ func applyCommand() *cobra.Command {
 	flags := c.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", table.Stream, "the `file` to write, in the format of its extension; - is standard output")
+	flags.StringVar(&f.options.To, "to", "", "use this `label`'s map for every row, as is needed when only the other sample had labels")
+	flags.StringVar(&f.label, "label", "", "the `column` with each row's label (default the one that the model was fitted with)")
+	flags.StringVar(&f.growth, "growth", "", "also write each row's growth factor to this .csv or .tsv `file`")
 	flags.BoolVar(&f.options.Inverse, "inverse", false, "transport from the target back to the source")
 	flags.Float64Var(&f.time, "time", 1, "go only the fraction `T` of the way, from 0 to 1")
 	flags.BoolVar(&f.options.Sample, "sample", false, "draw from the transport plan, which parts tied rows, in place of each row's one image")
@@ -73,6 +78,9 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if err := checkOutput(f.output, modelPath, name); err != nil {
 		return err
 	}
+	if err := f.checkGrowth(modelPath, name); err != nil {
+		return err
+	}
 	model, err := brenier.Load(modelPath)
 	if err != nil {
 		return err
@@ -86,13 +94,18 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 		return err
 	}
 	defer r.Close()
-	features, err := f.features(r, model)
+	labels, err := f.labelColumn(r, model)
+	if err != nil {
+		return err
+	}
+	features, err := f.features(r, model, labels)
 	if err != nil {
 		return err
 	}
 	model.Missing = append(model.Missing, f.missing...)
 	f.options.KeepMissing = f.keepMissing || f.dropMissing
 	var extrapolated, regularised tally
+	var growth []float64
 	dropped := 0
 	err = table.Write(f.output, r, features, func(write table.WriteFunc) error {
 		for {
@@ -105,13 +118,17 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 				return err
 			}
 			f.options.FirstRow = batch.First
-			moved, err := model.Transport(ctx, points, f.options)
+			if labels >= 0 {
+				f.options.Labels = batch.Texts(labels)
+			}
+			moved, factors, err := f.move(ctx, model, points)
 			if err != nil && batch.First > 0 {
 				return fmt.Errorf("%s, counting from row %d: %w", r.Name, batch.First+1, err)
 			} else if err != nil {
 				return fmt.Errorf("%s: %w", r.Name, err)
 			}
 			rows, results := f.rowsToWrite(brenier.Interpolate(points, moved.Points, f.time))
+			growth = append(growth, sample.Pick(factors, rows)...)
 			dropped += points.Rows - len(rows)
 			extrapolated.add(moved.Extrapolated, &batch)
 			regularised.add(moved.Regularised, &batch)
@@ -123,6 +140,9 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if err != nil {
 		return err
 	}
+	if err := f.writeGrowth(growth); err != nil {
+		return err
+	}
 	extrapolated.report("extrapolation for %s far outside the data that the map was fitted on: %s")
 	regularised.report("inverted the regularised map for %s outside the range of this one: %s")
 	if dropped > 0 {
@@ -132,6 +152,58 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 		tell("%s holds only the coordinates; write .csv or .parquet to keep the columns %s", f.output, others)
 	}
 	return nil
+}
+
+// labelColumn returns the column with each row's label, or −1 if none is to be read.
+func (f *applyFlags) labelColumn(r *table.Reader, model *brenier.Model) (int, error) {
+	word := f.label
+	if word == "" && f.options.To == "" && model.NeedsLabels(f.options.Inverse) {
+		word = model.Label.Column
+	}
+	if word == "" {
+		return -1, nil
+	}
+	found, err := r.Find(word)
+	if err == nil && len(found) != 1 {
+		const advice = "name the column with --label, or give one label for all rows with --to"
+		err = fmt.Errorf("%s has no column %q, which chooses each row's map; %s", r.Name, word, advice)
+	}
+	if err != nil {
+		return -1, err
+	}
+	return found[0], nil
+}
+
+// move returns a batch's images and, if they are wanted, its growth factors.
+func (f *applyFlags) move(ctx context.Context, model *brenier.Model, points brenier.Matrix) (brenier.Transported, []float64, error) {
+	moved, err := model.Transport(ctx, points, f.options)
+	if err != nil || f.growth == "" {
+		return moved, nil, err
+	}
+	factors, err := model.Growth(points, f.options)
+	return moved, factors, err
+}
+
+func (f *applyFlags) checkGrowth(inputs ...string) error {
+	switch {
+	case f.growth == "":
+		return nil
+	case filepath.Clean(f.growth) == filepath.Clean(f.output):
+		return errors.New("the growth factors would overwrite the moved points; give them another name")
+	}
+	return cmp.Or(table.CheckResultsName(f.growth), checkOutput(f.growth, inputs...))
+}
+
+func (f *applyFlags) writeGrowth(factors []float64) error {
+	if f.growth == "" {
+		return nil
+	}
+	return table.WriteResults(f.growth, func(yield func([]string) bool) {
+		more := yield([]string{"growth"})
+		for i := 0; more && i < len(factors); i++ {
+			more = yield([]string{table.NumberCell(factors[i])})
+		}
+	})
 }
 
 // rowsToWrite leaves out the gaps, unless they are to be kept.

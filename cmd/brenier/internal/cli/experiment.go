@@ -115,7 +115,8 @@ func readDomain(ctx context.Context, name, labels string) (experiment.Domain, er
 	path, member := table.SplitName(name)
 	domain := experiment.Domain{Name: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}
 	read := func(name string, input sampleFlags) (brenier.Sample, error) {
-		return input.loadOne(ctx, name, nil, map[string]bool{}, new([]string))
+		read, err := input.loadOne(ctx, name, nil, map[string]bool{}, new([]string))
+		return read.Sample, err
 	}
 	features, err := read(name, sampleFlags{group: labels})
 	if several := new(table.SeveralArraysError); errors.As(err, &several) {

@@ -55,6 +55,7 @@ func fitCommand() *cobra.Command {
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
 	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
 	f.register(flags)
+	flags.StringVar(&f.label, "label", "", "the `column` of labels (cell type, month, batch, drug), in one sample or both; each gets its own map")
 	flags.BoolVar(&o.Unbalanced, "unbalanced", false, "let groups of rows differ in share, so that each is moved onto its like")
 	flags.Float64Var(&o.Reach, "reach", 0, "--unbalanced at a set strength: mass is dropped rather than moved beyond about the distance `R`")
 	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
@@ -84,7 +85,7 @@ func requirePositive(c *cobra.Command, names ...string) error {
 // complete fills in the options that have a syntax of their own.
 func (f *fitFlags) complete() error {
 	o := &f.options
-	o.KeepOutliers, o.Missing = f.keepOutliers, f.missing
+	o.KeepOutliers, o.Missing, o.Label = f.keepOutliers, f.missing, f.label
 	for _, text := range f.walls {
 		wall, err := parseWall(text)
 		if err != nil {

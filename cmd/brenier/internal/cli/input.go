@@ -76,9 +76,10 @@ func (t *tableFlags) features(r *table.Reader, model *brenier.Model, excluded ..
 // sampleFlags say how to read tables as samples.
 type sampleFlags struct {
 	tableFlags
-	weights, group string
-	weightFiles    [2]string
-	keepOutliers   bool
+	// These name columns. label chooses each row's map, and types are what a match reports on.
+	weights, group, label, types string
+	weightFiles                  [2]string
+	keepOutliers                 bool
 }
 
 func (s *sampleFlags) register(flags *pflag.FlagSet) {
@@ -89,12 +90,40 @@ func (s *sampleFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.keepOutliers, "keep-outliers", false, "keep the gross outliers that are otherwise left out and named")
 }
 
+// The parts that a column can play besides a coordinate's. All but the first are read as text.
+const (
+	weightsRole = iota
+	groupRole
+	labelRole
+	typeRole
+)
+
+var roleNames = []string{weightsRole: "weights", groupRole: "groups", labelRole: "labels", typeRole: "labels"}
+
+func (s *sampleFlags) roles() []string {
+	return []string{weightsRole: s.weights, groupRole: s.group, labelRole: s.label, typeRole: s.types}
+}
+
+// loaded is a sample, and the types of its rows or nil.
+type loaded struct {
+	brenier.Sample
+	types []string
+}
+
 // load reads the source, the target and any test samples. model may be nil.
-func (s *sampleFlags) load(ctx context.Context, names []string, model *brenier.Model) ([]brenier.Sample, error) {
+func (s *sampleFlags) load(ctx context.Context, names []string, model *brenier.Model) (samples []brenier.Sample, err error) {
+	tables, err := s.loadTables(ctx, names, model)
+	for _, t := range tables {
+		samples = append(samples, t.Sample)
+	}
+	return samples, err
+}
+
+func (s *sampleFlags) loadTables(ctx context.Context, names []string, model *brenier.Model) ([]loaded, error) {
 	if first := slices.Index(names, table.Stream); first >= 0 && slices.Contains(names[first+1:], table.Stream) {
 		return nil, errors.New("standard input can be read only once; put the other sample in a file")
 	}
-	samples, used := make([]brenier.Sample, len(names)), map[string]bool{"": true}
+	samples, used := make([]loaded, len(names)), map[string]bool{"": true}
 	var notes []string
 	for i, name := range names {
 		var err error
@@ -102,59 +131,69 @@ func (s *sampleFlags) load(ctx context.Context, names []string, model *brenier.M
 			return nil, err
 		}
 		if i < len(s.weightFiles) && s.weightFiles[i] != "" {
-			if err := s.weigh(ctx, &samples[i], s.weightFiles[i]); err != nil {
+			if err := s.weigh(ctx, &samples[i].Sample, s.weightFiles[i]); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for _, column := range []string{s.weights, s.group} {
-		if !used[column] {
+	for role, column := range s.roles() {
+		if modelsOwn := role == labelRole && model != nil; !used[column] && !modelsOwn {
 			return nil, fmt.Errorf("neither %s nor %s has a column %q", names[0], names[1], column)
 		}
 	}
-	for _, note := range notes {
+	for _, note := range slices.Compact(notes) {
 		tell("%s", note)
 	}
 	return samples, nil
 }
 
-func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.Model, used map[string]bool, notes *[]string) (brenier.Sample, error) {
+func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.Model, used map[string]bool, notes *[]string) (loaded, error) {
 	r, err := s.open(name, 0)
 	if err != nil {
-		return brenier.Sample{}, err
+		return loaded{}, err
 	}
 	defer r.Close()
-	roles := []int{-1, -1}
-	for role, word := range []string{s.weights, s.group} {
+	roles := slices.Repeat([]int{-1}, len(roleNames))
+	for role, word := range s.roles() {
 		if word == "" {
 			continue
 		}
 		found, err := r.Find(word)
 		if err != nil {
-			return brenier.Sample{}, err
+			return loaded{}, err
 		}
 		if len(found) != 1 {
-			*notes = append(*notes, fmt.Sprintf("%s has no column %q, so its rows have no %s", r.Name, word, []string{"weights", "groups"}[role]))
+			*notes = append(*notes, fmt.Sprintf("%s has no column %q, so its rows have no %s", r.Name, word, roleNames[role]))
 			continue
 		}
 		roles[role], used[word] = found[0], true
 	}
 	features, err := s.features(r, model, roles...)
 	if err != nil {
-		return brenier.Sample{}, err
+		return loaded{}, err
+	}
+	if model == nil && slices.Contains(features, roles[labelRole]) {
+		return loaded{}, fmt.Errorf("%s: the labels in %q cannot be a coordinate too; leave them out of --columns", r.Name, s.label)
 	}
 	if unused := r.List(slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 })); unused != "" && s.columns == nil {
 		*notes = append(*notes, fmt.Sprintf("%s: these columns are not coordinates: %s", r.Name, unused))
 	}
-	c, err := r.Load(ctx, table.Selection{Features: features, Weights: roles[0], Group: roles[1], DropMissing: s.dropMissing})
+	c, err := r.Load(ctx, table.Selection{Features: features, Weights: roles[weightsRole], Texts: roles[groupRole:], DropMissing: s.dropMissing})
+	if err != nil {
+		return loaded{}, err
+	}
+	text := func(role int) []string { return c.Texts[role-groupRole] }
+	if s.dropMissing {
+		c.DropWhereEmpty(text(labelRole))
+	}
 	if c.Dropped > 0 {
 		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, count(c.Dropped, "row")))
 	}
-	loaded := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: c.Groups, Pixels: c.Pixels, Name: r.Name}
+	out := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: text(groupRole), Labels: text(labelRole), Pixels: c.Pixels, Name: r.Name}
 	if model == nil {
-		loaded.Columns = r.Names(features)
+		out.Columns = r.Names(features)
 	}
-	return loaded, err
+	return loaded{out, text(typeRole)}, nil
 }
 
 // weigh multiplies a sample's weights by those in a file.
@@ -168,7 +207,7 @@ func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string
 	if err != nil {
 		return err
 	}
-	c, err := r.Load(ctx, table.Selection{Features: features, Weights: -1, Group: -1})
+	c, err := r.Load(ctx, table.Selection{Features: features, Weights: -1})
 	if err != nil {
 		return err
 	}

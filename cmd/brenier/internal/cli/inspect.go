@@ -57,6 +57,9 @@ func describe(m *brenier.Model) string {
 	}
 	add(settings != nil, "settings", strings.Join(settings, " "))
 	add(m.Columns != nil, "columns", strings.Join(m.Columns, ", "))
+	if m.Label != nil {
+		add(true, "labels", fmt.Sprintf("%d, from the column %q", len(m.Leaderboard.Labels), m.Label.Column))
+	}
 	add(m.Standardized(), "standardized", "yes")
 	add(m.Components() > 0, "components", fmt.Sprint(m.Components()))
 	add(m.Missing != nil, "no-data codes", strings.Trim(fmt.Sprint(m.Missing), "[]"))

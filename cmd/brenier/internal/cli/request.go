@@ -26,6 +26,7 @@ type request struct {
 
 	Shard, Shards int
 	Apply         brenier.ApplyOptions
+	Match         brenier.MatchOptions
 	Time          float64
 	Path, Command string
 
@@ -34,10 +35,10 @@ type request struct {
 }
 
 type sampleRef struct {
-	Points, Cols    int
-	Weights         *int
-	Groups, Columns []string
-	Name            string
+	Points, Cols            int
+	Weights                 *int
+	Groups, Labels, Columns []string
+	Name                    string
 }
 
 // potentialRef is another library's dual, with its targets, or else a function in Python.
@@ -55,7 +56,7 @@ func (r *request) matrix(blob, cols int) brenier.Matrix {
 
 func (r *request) sample(k int) brenier.Sample {
 	ref := r.Samples[k]
-	s := brenier.Sample{Points: r.matrix(ref.Points, ref.Cols), Groups: ref.Groups, Columns: ref.Columns, Name: ref.Name}
+	s := brenier.Sample{Points: r.matrix(ref.Points, ref.Cols), Groups: ref.Groups, Labels: ref.Labels, Columns: ref.Columns, Name: ref.Name}
 	if ref.Weights != nil {
 		s.Weights = wire.Floats(r.blobs[*ref.Weights])
 	}
@@ -83,6 +84,11 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	switch r.Op {
 	case "apply":
 		return r.apply(ctx, model)
+	case "growth":
+		growth, err := model.Growth(r.sample(0).Points, r.Apply)
+		return nil, [][]byte{wire.Bytes(growth)}, err
+	case "match":
+		return r.match(ctx, model)
 	case "score":
 		board, err := brenier.Score(ctx, r.sample(0), r.sample(1), []*brenier.Model{model}, brenier.ScoreOptions{Delta: r.Options.Delta, KeepOutliers: r.Options.KeepOutliers})
 		return board, nil, err
@@ -169,4 +175,21 @@ func (r *request) apply(ctx context.Context, model *brenier.Model) (any, [][]byt
 	}
 	moved.Points = brenier.Interpolate(points, moved.Points, r.Time)
 	return map[string][]int{"extrapolated": moved.Extrapolated, "regularised": moved.Regularised}, [][]byte{wire.Bytes(moved.Points.Data)}, nil
+}
+
+// match sends the partners' rows and chances as two matrices, padded with −1 and 0.
+func (r *request) match(ctx context.Context, model *brenier.Model) (any, [][]byte, error) {
+	matches, err := model.Match(ctx, r.sample(0), r.sample(1), r.Match)
+	if err != nil {
+		return nil, nil, err
+	}
+	width := min(r.Match.Count, r.sample(1).Points.Rows)
+	rows, chances := slices.Repeat([]float64{-1}, width*len(matches.Partners)), make([]float64, width*len(matches.Partners))
+	for i, partners := range matches.Partners {
+		for rank, p := range partners {
+			rows[i*width+rank], chances[i*width+rank] = float64(p.Row), p.Probability
+		}
+	}
+	matches.Partners = nil
+	return matches, [][]byte{wire.Bytes(rows), wire.Bytes(chances)}, nil
 }

@@ -26,15 +26,39 @@ func sayJSON(value any) error {
 
 // show prints a leaderboard, and warns of rows that were left out.
 func show(board *brenier.Leaderboard, asJSON bool) error {
-	for _, s := range board.Samples {
-		if s.Outliers != nil {
-			tell("%s: left out %s, far from all others: %s; --keep-outliers keeps them", s.Name, count(len(s.Outliers), "gross outlier"), listRows(s.Outliers))
+	tellOutliers(board, "")
+	for _, label := range board.Labels {
+		if label.Leaderboard != nil {
+			tellOutliers(label.Leaderboard, fmt.Sprintf(" of the label %q", label.Name))
 		}
 	}
 	if asJSON {
 		return sayJSON(board)
 	}
 	return say(formatBoard(board, nil))
+}
+
+func tellOutliers(board *brenier.Leaderboard, among string) {
+	for _, s := range board.Samples {
+		if s.Outliers != nil {
+			left := count(len(s.Outliers), "gross outlier")
+			tell("%s: left out %s, far from all others%s: %s; --keep-outliers keeps them", s.Name, left, among, listRows(s.Outliers))
+		}
+	}
+}
+
+// formatLabels has a line for each label, and leads to the pooled map's leaderboard.
+func formatLabels(labels []brenier.Label) string {
+	if labels == nil {
+		return ""
+	}
+	rows := [][]string{{"label", "source", "target", "growth", "borrowed", "map", ""}}
+	for _, l := range labels {
+		name := strings.Join(strings.Fields(l.Name), " ")
+		growth, borrowed := fmt.Sprintf("%.3g", l.Growth), fmt.Sprintf("%.0f%%", 100*l.Borrowed)
+		rows = append(rows, []string{name, strconv.Itoa(l.SourceRows), strconv.Itoa(l.TargetRows), growth, borrowed, l.Selected, l.Note})
+	}
+	return align(rows) + "\nThe pooled map, of all labels together, which each may borrow from:\n\n"
 }
 
 // showFailure gives a program that asked for JSON the reasons why no candidate won.
@@ -81,7 +105,7 @@ func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
 		}
 		rows[i] = append(rows[i][:5], cell, rows[i][5])
 	}
-	text := align(rows) + "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
+	text := formatLabels(board.Labels) + align(rows) + "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
 	switch {
 	case board.Folds > 1:
 		text += fmt.Sprintf("Scored by %d-fold cross-validation.", board.Folds)

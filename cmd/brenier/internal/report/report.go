@@ -26,8 +26,9 @@ var pageText string
 
 var page = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"svg":  func(p chart.Plot) template.HTML { return template.HTML(p.SVG()) }, // the chart escapes its text
-		"base": filepath.Base,
+		"svg":     func(p chart.Plot) template.HTML { return template.HTML(p.SVG()) }, // the chart escapes its text
+		"base":    filepath.Base,
+		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 		"number": func(digits int, v *float64) string {
 			if v == nil {
 				return "–"
@@ -69,6 +70,7 @@ func Write(ctx context.Context, w io.Writer, run Run) error {
 	for k := len(c.names); k < run.Model.Dim(); k++ {
 		c.names = append(c.names, fmt.Sprint("column ", k+1))
 	}
+	var drawn [2]brenier.Sample
 	for side, s := range []brenier.Sample{run.Source, run.Target} {
 		aligned, err := run.Model.Align(s)
 		if err != nil {
@@ -78,9 +80,10 @@ func Write(ctx context.Context, w io.Writer, run Run) error {
 		if fittedOn := board.Samples[side]; fittedOn.Rows == aligned.Points.Rows {
 			outliers = fittedOn.Outliers
 		}
-		*[]*sample.Matrix{&c.source, &c.target}[side] = draw(aligned, outliers)
+		drawn[side] = draw(aligned, outliers)
 	}
-	moved, err := run.Model.Apply(ctx, c.source)
+	c.source, c.target = drawn[0].Points, drawn[1].Points
+	moved, err := run.Model.Transport(ctx, c.source, brenier.ApplyOptions{Labels: labelsFor(run.Model, drawn)})
 	if err != nil {
 		return err
 	}
@@ -95,8 +98,23 @@ func Write(ctx context.Context, w io.Writer, run Run) error {
 	return page().Execute(w, v)
 }
 
+// labelsFor returns the label of each source row that is drawn. If only the target has labels, the rows go to those in their shares.
+func labelsFor(model *brenier.Model, drawn [2]brenier.Sample) []string {
+	switch {
+	case model.Label == nil:
+		return nil
+	case model.Label.InSource || drawn[1].Labels == nil:
+		return drawn[0].Labels
+	}
+	labels := make([]string, drawn[0].Points.Rows)
+	for i := range labels {
+		labels[i] = drawn[1].Labels[i%len(drawn[1].Labels)]
+	}
+	return labels
+}
+
 // draw returns rows in random order, each about as often as its weight says. Outliers are counted from 1.
-func draw(s brenier.Sample, outliers []int) sample.Matrix {
+func draw(s brenier.Sample, outliers []int) brenier.Sample {
 	const most = 5000
 	rng, weights := rand.New(rand.NewPCG(0, 7)), slices.Clone(s.Weights)
 	if weights == nil {
@@ -113,7 +131,7 @@ func draw(s brenier.Sample, outliers []int) sample.Matrix {
 		}
 	}
 	rng.Shuffle(len(rows), func(a, b int) { rows[a], rows[b] = rows[b], rows[a] })
-	return s.Points.Take(rows)
+	return s.Rows(rows)
 }
 
 // rows puts the bars on a square-root scale, so that close rivals stay apart beside distant ones.
