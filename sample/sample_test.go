@@ -94,3 +94,19 @@ func TestIntervalsCoverWithSkewedWeightsAndGroups(t *testing.T) {
 		}
 	}
 }
+
+// A quarter of the rows weigh exactly one draw, which rounding puts now over the level and now under it.
+func TestThinningEndsWhenWeightsLieAtTheLevel(t *testing.T) {
+	for heavy := 100; heavy < 400; heavy++ {
+		s := sample.Uniform(sample.NewMatrix(4*heavy, 1))
+		for i := range s.Weights {
+			s.Weights[i] = 0.5 / float64(3*heavy)
+			if i < heavy {
+				s.Weights[i] = 0.5 / float64(heavy)
+			}
+		}
+		if rows := s.Thin(2*heavy, Rand(1)).Rows; rows < 2*heavy-1 || rows > 2*heavy {
+			t.Fatalf("%d rows were kept, for %d", rows, 2*heavy)
+		}
+	}
+}

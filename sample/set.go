@@ -94,7 +94,7 @@ func (s Set) Thin(n int, rng *rand.Rand) Set {
 				rest += w
 			}
 		}
-		if count == certain || count >= n {
+		if count <= certain || count >= n { // weights right at the level can come and go by rounding
 			break
 		}
 		certain, level = count, rest/float64(n-count)

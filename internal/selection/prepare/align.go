@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/numeric/cluster"
+	"brenier.example/brenier/internal/numeric/marginal"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -94,6 +95,20 @@ func alignClusters(source, target clusterLayout, noMove potential.Affine) potent
 		}
 	}
 	return potential.Affine{Scale: scale, Shift: best}
+}
+
+// alignRanges returns the map of the given scale that lays the middle of each column's range on the target's.
+func alignRanges(pair sample.Pair, scale float64) potential.Affine {
+	const tail = 0.02
+	middle := func(s sample.Set, k int) float64 {
+		d := marginal.Of(s, k)
+		return (d.Quantile(tail) + d.Quantile(1-tail)) / 2
+	}
+	shift := make([]float64, pair.Source.Cols)
+	for k := range shift {
+		shift[k] = middle(pair.Target, k) - scale*middle(pair.Source, k)
+	}
+	return potential.Affine{Scale: scale, Shift: shift}
 }
 
 // closestSquare returns the squared distance between the two nearest points, or zero if there is only one.

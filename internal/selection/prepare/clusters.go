@@ -69,26 +69,6 @@ func (c clusterSearch) onePart() []potential.Gate {
 	return []potential.Gate{all, all}
 }
 
-// startsWithin lists the moves that may lay the two sides of part k on each other: that of all the clusters, that of the part's
-// means, and that of each pair of its clusters.
-func (c clusterSearch) startsWithin(gates []potential.Gate, k int, part sample.Pair) []potential.Affine {
-	const mostStarts = 18
-	starts := []potential.Affine{c.alignment}
-	add := func(from, to []float64) {
-		shift := floats.AddScaledTo(make([]float64, len(to)), to, -c.alignment.Scale, from)
-		starts = append(starts, potential.Affine{Scale: c.alignment.Scale, Shift: shift})
-	}
-	add(part.Source.Mean(), part.Target.Mean())
-	for i, from := range gates[0].Assign(c.found[0].Centres) {
-		for j, to := range gates[1].Assign(c.found[1].Centres) {
-			if int(from) == k && int(to) == k && len(starts) < mostStarts {
-				add(c.found[0].Centres.Row(i), c.found[1].Centres.Row(j))
-			}
-		}
-	}
-	return starts
-}
-
 // balanceClusters labels the separated clusters that the samples have in common, and gives each the same share of both,
 // if their shares differ by no more than chance. Otherwise a flexible map would tear the clusters to match their chance counts,
 // which J hardly sees, and those counts would be most of the noise in an affine map too.
@@ -109,8 +89,13 @@ func (p *Problem) balanceClusters(ctx context.Context, c clusterSearch) (balance
 		return false, nil
 	}
 	p.label(gates)
-	p.note("The samples have %d separated clusters whose shares differ by no more than chance, so each was given the same share of both.", count)
-	return true, nil
+	// Clusters that were joined into one part may still differ in share.
+	what, balanced := "separated groups of clusters", count == min(c.found[0].Centres.Rows, c.found[1].Centres.Rows)
+	if balanced {
+		what = "separated clusters"
+	}
+	p.note("The samples have %d %s whose shares differ by no more than chance, so each was given the same share of both.", count, what)
+	return balanced, nil
 }
 
 // noteCrossing says how much mass a balanced map must carry from one cluster to another.

@@ -35,6 +35,10 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 	rows := [2][][]int{rowsByLabel(gates[0].Assign(p.Source.Matrix), count), rowsByLabel(gates[1].Assign(p.Target.Matrix), count)}
 	factors := [2]*Factors{{Parts: gates[0]}, {Parts: gates[1]}}
 	p.Growth = &Factors{Parts: gates[0]}
+	starts := []potential.Affine{clusters.alignment}
+	if count == 1 { // the alignment then rests on means, which follow the shares
+		starts = append(starts, alignRanges(clusters.rows, clusters.alignment.Scale))
+	}
 	for k := range count {
 		part := sample.Pair{Source: p.Source.Subset(rows[0][k]), Target: p.Target.Subset(rows[1][k])}
 		w := evenWeights(p.Source.Cols)
@@ -42,7 +46,7 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 		if reach > 0 || shapesDiffer(part, rng) {
 			var err error
 			rho := math.Pow(reach/p.Frame.Target.Unit, 2)
-			if w, err = planWeights(ctx, part, clusters.startsWithin(gates, k, part), rho, rng); err != nil {
+			if w, err = planWeights(ctx, part, starts, rho, rng); err != nil {
 				return err
 			}
 		}
@@ -133,37 +137,33 @@ func evenWeights(dim int) cellWeights {
 // leastFactor keeps a little weight on rows that have no partner, so that the map is defined there.
 const leastFactor = 1e-3
 
-// planWeights solves the unbalanced problem of one part from the best of some starts. rho is zero to choose it.
+// planWeights solves the unbalanced problem of one part, from the start that ends with the most mass. rho is zero to choose it.
 func planWeights(ctx context.Context, part sample.Pair, starts []potential.Affine, rho float64, rng *rand.Rand) (cellWeights, error) {
-	const roughRows, roughRounds, mostRows, rounds, mostCells, rowsPerCell = 500, 3, 3000, 6, 20, 30
-	part.Source.Labels, part.Target.Labels = nil, nil
-	rough := newPlanner(part.Thin(roughRows, rng), 0)
-	best, most := starts[0], -1.0
-	for _, start := range starts {
-		move, plan, err := rough.settle(ctx, start, roughRounds)
+	const mostRows, rounds, mostCells, rowsPerCell = 3000, 10, 8, 15
+	solver := newPlanner(part.Thin(mostRows, rng), rho)
+	var move potential.Affine
+	var plan sinkhorn.UnbalancedPlan
+	for k, start := range starts {
+		settled, reached, err := solver.settle(ctx, start, rounds)
 		if err != nil {
 			return cellWeights{}, err
 		}
-		if mass := floats.Sum(plan.SourceMass); mass > most {
-			best, most = move, mass
+		if k == 0 || floats.Sum(reached.SourceMass) > floats.Sum(plan.SourceMass) {
+			move, plan = settled, reached
 		}
 	}
-	fine := newPlanner(part.Thin(mostRows, rng), rho)
-	move, plan, err := fine.settle(ctx, best, rounds)
-	if err != nil {
-		return cellWeights{}, err
-	}
 
-	moved := sample.Pair{Source: fine.Source.At(move.Apply(fine.Source.Matrix)), Target: fine.Target}
+	moved := sample.Pair{Source: solver.Source.At(move.Apply(solver.Source.Matrix)), Target: solver.Target}
 	count := min(mostCells, 1+min(moved.Source.Rows, moved.Target.Rows)/rowsPerCell)
 	centres := cluster.Centres(sample.Concat(moved.Source.Matrix, moved.Target.Matrix), count, rng)
 	w := cellWeights{cells: [2]sample.Matrix{move.Inverse().Apply(centres), centres}}
 	for side, planned := range [2][]float64{plan.SourceMass, plan.TargetMass} {
 		s, total := moved.Sides()[side], floats.Sum(planned)
 		for _, rows := range rowsByLabel(cluster.Nearest(s.Matrix, centres), centres.Rows) {
-			// One row's worth of prior keeps a cell that this side hardly has near the factor 1.
-			prior := 1 / float64(s.Rows)
-			factor := (floats.Sum(sample.Pick(planned, rows))/total + leastFactor*prior) / (floats.Sum(sample.Pick(s.Weights, rows)) + leastFactor*prior)
+			factor := 1.0 // for a cell in which this side has no rows
+			if rows != nil && total > 0 {
+				factor = floats.Sum(sample.Pick(planned, rows)) / total / floats.Sum(sample.Pick(s.Weights, rows))
+			}
 			w.values[side] = append(w.values[side], max(factor, leastFactor))
 		}
 	}
@@ -179,6 +179,7 @@ type planner struct {
 // newPlanner takes ε, and ρ unless that is given, from the distance between neighbours.
 func newPlanner(pair sample.Pair, rho float64) planner {
 	const neighbour, probes, tolerance = 20, 200, 1e-3
+	const epsShare, rhoOverEps = 0.08, 2 // of the mean squared distance to that neighbour
 	target := pair.Target
 	few := target.Thin(probes, rand.New(rand.NewPCG(0, 0)))
 	spacing := 0.0
@@ -190,8 +191,8 @@ func newPlanner(pair sample.Pair, rho float64) planner {
 		slices.Sort(squares)
 		spacing += few.Weights[i] * squares[min(neighbour, len(squares)-1)]
 	}
-	eps := max(spacing/4, leastFactor*totalVariance(target), leastVariance)
-	return planner{pair, sinkhorn.UnbalancedSettings{Eps: eps, Rho: cmp.Or(rho, eps), Tolerance: tolerance}}
+	eps := max(epsShare*spacing, leastFactor*totalVariance(target), leastVariance)
+	return planner{pair, sinkhorn.UnbalancedSettings{Eps: eps, Rho: cmp.Or(rho, rhoOverEps*eps), Tolerance: tolerance}}
 }
 
 // settle solves the problem again and again, each time shifting the source by what the plan moves on average.

@@ -121,15 +121,21 @@ func (m *mixer) confirmFlexible(ctx context.Context, affine, flexible trial) (tr
 	return chosen, share, err
 }
 
-// leavePrior goes from the prior towards a map of these rows alone, to a little short of where J is least.
+// leavePrior goes from the prior towards a map of these rows alone, to a little short of where the error is least.
+// J hardly sees the prior tear, so that place is found from J's slope near the other map, which is the simpler.
 func (m *mixer) leavePrior(ctx context.Context, prior, own trial) (trial, error) {
-	const caution = 0.5 // standard errors
-	e, err := m.weigh(ctx, prior, own)
+	const probe, caution = 0.1, 0.5 // a share of the prior, and a number of standard errors
+	e, err := m.weigh(ctx, own, prior)
 	if err != nil {
-		return prior, err
+		return own, err
 	}
-	best := e.bestShare()
-	return m.between(ctx, prior, own, rounded(best.Value-caution*best.Stderr))
+	near, err := m.between(ctx, prior, own, 1-probe)
+	if err != nil {
+		return own, err
+	}
+	gain := semidual.Difference(m.folds.HeldOut, own.score, near.score)
+	kept := probe/2 + (gain.Value+caution*gain.Stderr)/(probe*e.distance)
+	return m.between(ctx, prior, own, rounded(1-kept))
 }
 
 // trustIn returns the trust that a flexible map is better than a simpler one. In a long tail, the few rows that favour it most
