@@ -89,7 +89,11 @@ func TestModelsOfEveryFormatVersionStillOpen(t *testing.T) {
 		for _, path := range paths {
 			model, pairs := Must(brenier.Load(path)), linalg.Transpose(Read(strings.TrimSuffix(path, "safetensors")+"csv"))
 			points, images := linalg.Transpose(pairs.Slice(0, model.Dim())), linalg.Transpose(pairs.Slice(model.Dim(), pairs.Rows))
-			Close(t, path, apply(t, model, points).Data, images.Data, 1e-4)
+			var options brenier.ApplyOptions
+			if model.Label != nil {
+				options.To = model.Leaderboard.Labels[0].Name
+			}
+			Close(t, path, Must(model.Transport(t.Context(), points, options)).Points.Data, images.Data, 1e-4)
 			if board := model.Leaderboard; board.Selected != model.ID || board.Verdict.W2Squared.Stderr <= 0 || board.Samples[0].Rows == 0 {
 				t.Errorf("%s: its leaderboard became %+v", path, board)
 			}

@@ -84,7 +84,9 @@ def pot_at_its_best(task: Task) -> Array:
     """The entropic map of the unbalanced plan, at the settings with the least distance on the held-out cells themselves."""
     x, y = task.source.points, task.target.points
     cost, new_cost, results = ot.dist(x, y), ot.dist(task.new_source.points, y), []
-    for reg, reg_m in itertools.product(np.median(cost) * np.array([0.005, 0.01, 0.02, 0.05, 0.1]), np.median(cost) * np.array([0.01, 0.1, 1, 10])):
+    for reg, reg_m in itertools.product(
+        np.median(cost) * np.array([0.005, 0.01, 0.02, 0.05, 0.1]), np.median(cost) * np.array([0.01, 0.1, 1, 10])
+    ):
         with warnings.catch_warnings(action="ignore"):
             _, log = ot.unbalanced.sinkhorn_knopp_unbalanced(ot.unif(len(x)), ot.unif(len(y)), cost, reg, reg_m, log=True, numItermax=200)
         results.append(softmax(log["logv"] - new_cost / reg, axis=1) @ y)
@@ -105,7 +107,9 @@ def by_label(task: Task) -> Array:
 
 def one_line(method: str) -> Callable[[Task], Array]:
     def move(task: Task) -> Array:
-        return tables.METHODS[method](tables.Task(task.name, task.source.points, task.target.points, task.new_source.points, task.new_target.points))
+        return tables.METHODS[method](
+            tables.Task(task.name, task.source.points, task.target.points, task.new_source.points, task.new_target.points)
+        )
 
     return move
 

@@ -172,12 +172,14 @@ def like(data: Any, points: Array, layout: Layout, labels: Any = None) -> Any:
 
 
 def for_each_side(label: Any, X: Any, Y: Any) -> tuple[Any, Any]:
-    """What `label=` gives the two samples: the name of a column for those that have it, or a pair of arrays, either of which may be None."""
+    """What `label=` gives the two samples: the name of a column for those that have it, or one of a pair of arrays."""
     if label is None:
         return None, None
     if not isinstance(label, str):
         if not isinstance(label, tuple | list) or len(label) != 2:
-            raise BrenierError("label takes the name of a column, or a pair: the source's labels and the target's, either of which may be None")
+            raise BrenierError(
+                "label takes the name of a column, or a pair: the source's labels and the target's, either of which may be None"
+            )
         return label[0], label[1]
     if not has_column(X, label) and not has_column(Y, label):
         raise BrenierError(f"neither sample has a column {label!r}")

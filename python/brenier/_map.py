@@ -181,7 +181,17 @@ class TransportMap(Settings):
         return dataclasses.replace(points, labels=None), {"Labels": points.labels, "To": _data.label_text(to)}, label
 
     def _move(
-        self, data: Any, t: float, obsm: str | None, label: Any, to: Any, *, inverse: bool, sample: bool, seed: int | None, keep_missing: bool
+        self,
+        data: Any,
+        t: float,
+        obsm: str | None,
+        label: Any,
+        to: Any,
+        *,
+        inverse: bool,
+        sample: bool,
+        seed: int | None,
+        keep_missing: bool,
     ) -> Any:
         if not 0 <= t <= 1:
             raise BrenierError(f"time must be from 0 to 1, not {t}")
@@ -264,7 +274,8 @@ class TransportMap(Settings):
     ) -> _matches.Matches:
         """Finds each source row's `top` likeliest target rows.
 
-        `label` gives types, as it does in `fit`. In both samples they give the table from type to type; in one, they are carried to the other.
+        `label` gives types, as it does in `fit`. In both samples they give the table from type to type.
+        In one, they are carried to the other.
         A map that was fitted with labels reads them from its own column of X, or from `map_label`, unless `to` names one for all rows.
         """
         if not isinstance(top, numbers.Integral) or top < 1:

@@ -82,7 +82,7 @@ def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: 
     if isinstance(result, tuple):  # the plan and the log
         plan, result = result[0], result[-1]
     log = result if isinstance(result, Mapping) else {}
-    if "logv" in log:
+    if "logv" in log and "beta" not in log:
         raise BrenierError(_UNBALANCED.format("from_pot"))
     if "log_v" in log:
         h = to_array(log["log_v"], name)

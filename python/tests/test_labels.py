@@ -46,7 +46,9 @@ def test_labels_from_a_column_an_array_or_anndata(frames, tmp_path):
 
     both = pd.concat([x.assign(condition="control"), y.assign(condition="treated")], ignore_index=True).rename(index=str)
     data = anndata.AnnData(both[["a", "b"]].to_numpy(), obs=both[["kind", "condition"]])
-    assert_moved_by_kind(brenier.TransportMap(QUICK).fit_transform(data, by="condition", source="control", target="treated", label="kind"), x)
+    assert_moved_by_kind(
+        brenier.TransportMap(QUICK).fit_transform(data, by="condition", source="control", target="treated", label="kind"), x
+    )
 
 
 def test_numeric_labels_are_not_coordinates_and_unknown_ones_are_refused(frames):
