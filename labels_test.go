@@ -121,6 +121,22 @@ func TestARowsDrawDoesNotDependOnTheOtherRowsLabels(t *testing.T) {
 	Close(t, "the draws", some.Data, all.Slice(290, 320).Data, 0)
 }
 
+func TestEachLabelOfCountsGetsItsOwnMean(t *testing.T) {
+	counts := func(shift float64) func(float64) float64 {
+		return func(z float64) float64 { return math.Max(0, math.Round(z+shift)) }
+	}
+	x := join(1, part{"low", 300, counts(0)}, part{"high", 300, counts(12)}, part{"weightless", 20, counts(0)})
+	y := join(2, part{"low", 300, counts(1)}, part{"high", 300, counts(13)})
+	x.Weights = slices.Concat(slices.Repeat([]float64{1}, 600), make([]float64, 20))
+	images := applyByLabel(t, fitSamples(t, x, y, brenier.Options{Candidates: structured}), x)
+	for _, label := range []string{"low", "high"} {
+		got, want := sample.Uniform(images.Take(rowsOf(x, label))).Mean(), sample.Uniform(y.Points.Take(rowsOf(y, label))).Mean()
+		if math.Abs(got[0]-want[0]) > 0.3 || math.Abs(got[1]-want[1]) > 0.3 {
+			t.Errorf("%s has the means %.2f, want %.2f", label, got, want)
+		}
+	}
+}
+
 func TestLabelsAsShardsGiveTheLocalMaps(t *testing.T) {
 	x := join(1, part{"a", 150, plus(0)}, part{"b/..", 120, plus(3)}, part{"tiny", 2, plus(0)})
 	y := join(2, part{"a", 150, bent}, part{"b/..", 120, plus(1)}, part{"tiny", 2, plus(0)})

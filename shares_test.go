@@ -14,6 +14,7 @@ import (
 	"brenier.example/brenier/internal/numeric/linalg"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/problem"
+	"brenier.example/brenier/sample"
 )
 
 // cellTypes is five separated normal clusters, each with an affine map of its own.
@@ -144,6 +145,25 @@ func TestUnbalancedIgnoresUnitsACommonShiftAndAClusterWithNoPartner(t *testing.T
 			if uvp := problem.UVP(apply(t, model, Affine(fresh.Points, c[0], 0)), Affine(truth.Points, c[1], c[2])); uvp > 1 {
 				t.Errorf("seed %d, with the scales and shift %v: the error is %.2f%%", seed, c, uvp)
 			}
+		}
+	}
+}
+
+// So few rows may not show every cluster, and then the two samples have different ones.
+func TestUnbalancedPairsTheClustersOfSmallSamples(t *testing.T) {
+	draw := func(rng *rand.Rand, counts ...int) brenier.Matrix {
+		points := brenier.Matrix{Cols: 2}
+		for k, centre := range [][]float64{{0, 0}, {12, 0}, {0, 12}} {
+			points = sample.Concat(points, Table(rng, counts[k], 2, func(z []float64) []float64 { return floats.AddTo(z, z, centre) }))
+		}
+		return points
+	}
+	for seed := range 20 {
+		rng := Rand(seed)
+		x, y := draw(rng, 68, 20, 14), Affine(draw(rng, 20, 68, 14), 1, 1)
+		model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "stack"}, Unbalanced: true})
+		if miss := math.Sqrt(problem.Error(apply(t, model, x), Affine(x, 1, 1))); miss > 2 {
+			t.Errorf("seed %d: the rows are off by %.1f", seed, miss)
 		}
 	}
 }

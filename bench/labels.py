@@ -6,7 +6,6 @@ Usage: bench/run labels FOLDER. docs/accuracy.md says what FOLDER holds.
 import sys
 import time
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -30,12 +29,11 @@ def months(folder: Path) -> Labelled:
     """Even years against odd ones."""
     frames = [pd.read_csv(folder / f"stations/vancouver_{kind}.csv").dropna() for kind in ("model", "observed")]
 
-    def rows(month: int) -> Iterator[Array]:
-        for parity in (0, 1):
-            for frame in frames:
-                yield frame.loc[(frame.year % 2 == parity) & (frame.month == month), ["pr", "tasmax"]].to_numpy()
+    def task(month: int) -> tables.Task:
+        chosen = [frame[(frame.year % 2 == parity) & (frame.month == month)] for parity in (0, 1) for frame in frames]
+        return tables.Task(str(month), *(frame[["pr", "tasmax"]].to_numpy() for frame in chosen))
 
-    return {str(month): tables.Task(str(month), *rows(month)) for month in range(1, 13)}
+    return {str(month): task(month) for month in range(1, 13)}
 
 
 def compare(name: str, tasks: Labelled, target_has_labels: bool) -> None:

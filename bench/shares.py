@@ -6,7 +6,6 @@ Usage: bench/run shares FOLDER [PATTERN] [SEED]. docs/accuracy.md says what FOLD
 import itertools
 import re
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +21,8 @@ from scipy.spatial import cKDTree
 from scipy.special import softmax
 
 import brenier
+
+SPLITS = 3
 
 
 @dataclass
@@ -90,11 +91,12 @@ def pot_at_its_best(task: Task) -> Array:
         with warnings.catch_warnings(action="ignore"):
             _, log = ot.unbalanced.sinkhorn_knopp_unbalanced(ot.unif(len(x)), ot.unif(len(y)), cost, reg, reg_m, log=True, numItermax=200)
         results.append(softmax(log["logv"] - new_cost / reg, axis=1) @ y)
-    return min(results, key=lambda moved: measure(task, moved)[1])
+    best: Array = min(results, key=lambda moved: measure(task, moved)[1])
+    return best
 
 
-def ours(task: Task, *candidates: str, unbalanced: bool = False) -> Array:
-    model = brenier.TransportMap(candidates or None, unbalanced=unbalanced).fit(task.source.points, task.target.points)
+def ours(task: Task, unbalanced: bool = False) -> Array:
+    model = brenier.TransportMap(unbalanced=unbalanced).fit(task.source.points, task.target.points)
     moved: Array = model.transform(task.new_source.points)
     return moved
 
@@ -124,17 +126,18 @@ METHODS: dict[str, Callable[[Task], Array]] = {
 
 
 def main(folder: Path, pattern: str = "", seed: str = "1") -> None:
-    """The pattern picks among the texts "TASK: METHOD"."""
+    """The pattern picks among the texts "TASK: METHOD". Figures are means over SPLITS splits, from the seed on."""
     warnings.simplefilter("ignore", brenier.BrenierWarning)
-    print("| Data | Method | Keep their type | Distance by type | Seconds |\n|---|---|---|---|---|")
-    for task in tasks(folder, np.random.default_rng(int(seed))):
+    print(f"| Data | {' | '.join(METHODS)} |\n|{'---|' * (1 + len(METHODS))}")
+    for splits in zip(*(tasks(folder, np.random.default_rng(int(seed) + k)) for k in range(SPLITS)), strict=True):
+        cells = []
         for name, method in METHODS.items():
-            if re.search(pattern, f"{task.name}: {name}"):
-                start = time.perf_counter()
-                moved = method(task)
-                seconds = time.perf_counter() - start
-                kept, distance = measure(task, moved)
-                print(f"| {task.name} | {name} | {kept:.3f} | {distance:.3g} | {seconds:.1f} |", flush=True)
+            if re.search(pattern, f"{splits[0].name}: {name}"):
+                kept, distance = np.mean([measure(task, method(task)) for task in splits], axis=0)
+                cells.append(f"{kept:.2f}; {distance:.3g}")
+            else:
+                cells.append("")
+        print(f"| {splits[0].name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,8 @@ func main() {
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|")
 	var ratios []float64
 	for _, t := range tasks {
-		rivals := []float64{t.shift(), t.gaussian(), t.quantileMapping(), ifWanted(*mixture, t.oracleMixture), ifWanted(*sinkhorn, t.oracleSinkhorn)}
+		rivals := []float64{t.shift(), t.gaussian(), t.quantileMapping()}
+		rivals = append(rivals, ifWanted(*mixture, t.oracleMixture), ifWanted(*sinkhorn, t.oracleSinkhorn))
 		start := time.Now()
 		model, ours := t.fit(brenier.Options{Candidates: strings.Fields(*candidates), Budget: *budget})
 		seconds := time.Since(start).Seconds()

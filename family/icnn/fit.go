@@ -18,7 +18,8 @@ import (
 // Settings control [Fit]. The zero value works.
 type Settings struct {
 	Recipe Recipe
-	// Width is the size of the first softplus layer (default 64, or more with spare time on very many rows); later layers have half. Depth is their number (default 2, or 3 on many rows).
+	// Width is the size of the first softplus layer (default 64, or more with spare time on very many rows); later layers have half.
+	// Depth is their number (default 2, or 3 on many rows).
 	Width, Depth int
 	// Networks is the number that are trained and averaged (default 2). Each holds out a different eighth of the rows.
 	Networks int

@@ -14,7 +14,8 @@ type Recipe int
 
 // The recipes.
 const (
-	// Sharp suits maps that tear, such as those between clusters. It adds a log-sum-exp pool, learns how tight each bend is, and trains by [soap].
+	// Sharp suits maps that tear, such as those between clusters.
+	// It adds a log-sum-exp pool, learns how tight each bend is, and trains by [soap].
 	Sharp Recipe = iota
 	// Smooth suits maps that only bend. It starts softer, and trains by plain Adam, whose slowness keeps it smooth.
 	Smooth

@@ -21,11 +21,13 @@ type lender struct {
 	folds *split.Inheritance
 	// fits has the potential as fitted on all rows, and then on each fold; see [family.Data.Fold].
 	fits []potential.Potential
+	// followsRows is that of its blend, which finishing must know.
+	followsRows bool
 }
 
 // newLender takes an outcome that may be empty, for shards, which fit nothing that is borrowed.
 func newLender(pooled *job, outcome Outcome) *lender {
-	l := &lender{frame: pooled.problem.Frame, folds: pooled.folds.Bequeath(pooled.problem)}
+	l := &lender{frame: pooled.problem.Frame, folds: pooled.folds.Bequeath(pooled.problem), followsRows: outcome.blend.FollowsRows()}
 	switch {
 	case outcome.blend == nil:
 	case pooled.problem.Test != nil:
@@ -58,7 +60,10 @@ type borrowedFamily struct {
 func (borrowedFamily) Name() string                                     { return leaderboard.Pooled }
 func (borrowedFamily) Keys() []family.Key                               { return nil }
 func (borrowedFamily) Grid(family.Params, *family.Data) []family.Params { return nil }
-func (borrowedFamily) Traits() family.Traits                            { return family.Traits{Instant: true} }
+
+func (b borrowedFamily) Traits() family.Traits {
+	return family.Traits{Instant: true, Structured: !b.followsRows}
+}
 
 func (b borrowedFamily) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	pooled := transport.Pooled{Potential: b.fits[data.Fold]}

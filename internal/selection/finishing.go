@@ -65,7 +65,7 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 	}
 	trial := finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()}
 	f.misses, f.doubt = f.forward.Misses(heldOut.Source, heldOut.Target, trial), f.forward.Doubt(trial)
-	if trial.CrossValidated && trial.FollowRows && f.misses.Any() {
+	if trial.CrossValidated && trial.FollowRows && f.misses.Any() && !mostlyAtoms(raw.Source) {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
 		if err != nil {
@@ -80,6 +80,17 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 		f.recorrelate = finish.FaintColumnsMiss(inFrame(heldOut.Source), inFrame(heldOut.Target))
 	}
 	return f, nil
+}
+
+// mostlyAtoms reports whether new rows will mostly repeat the training rows, and so have the very same images.
+func mostlyAtoms(s sample.Set) bool {
+	mass := 0.0
+	for i, weight := range s.Weights {
+		if s.DrawsAt(i) > 1 {
+			mass += weight
+		}
+	}
+	return mass > 0.5
 }
 
 // finishForward returns a map that was fitted on the given rows, finished in the forward direction.

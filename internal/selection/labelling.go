@@ -22,7 +22,7 @@ type labelling struct {
 	labels []label
 }
 
-// label is the rows of one label in each input, and their share of its mass. An input without labels has nil and 1.
+// label is the rows of one label in each input, and their share of its mass. An input without labels has none.
 type label struct {
 	name   string
 	rows   [][]int
@@ -49,9 +49,7 @@ func newLabelling(r Request) (*labelling, error) {
 		}
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(byName), sample.CompareLabels) {
-		if each := *byName[name]; each.rows[0] != nil || each.rows[1] != nil {
-			l.labels = append(l.labels, each)
-		}
+		l.labels = append(l.labels, *byName[name])
 	}
 	if !slices.ContainsFunc(l.labels, l.onBothSides) {
 		return nil, fmt.Errorf("%s and %s have no label in common; spell them alike, or give labels to one sample only",
@@ -80,8 +78,8 @@ func (l *labelling) collect(k int, byName map[string]*label) error {
 	}
 	for i, name := range input.Labels {
 		switch {
-		case input.WeightAt(i) == 0:
-			continue
+		case name == "" && input.WeightAt(i) == 0, k >= 2 && byName[name] == nil && name != "":
+			continue // a dropped row, or a test row of a label that is not fitted
 		case name == "":
 			return fmt.Errorf("%s: row %d has no label; fill it in, or leave such rows out with --drop-missing", input.Name, i+1)
 		case byName[name] == nil && len(byName) == mostLabels:
@@ -89,9 +87,10 @@ func (l *labelling) collect(k int, byName map[string]*label) error {
 		case byName[name] == nil:
 			byName[name] = &label{name, make([][]int, len(l.Inputs)), make([]float64, len(l.Inputs))}
 		}
-		each := byName[name]
-		each.rows[k] = append(each.rows[k], i)
-		each.shares[k] += input.WeightAt(i) / total
+		if each := byName[name]; input.WeightAt(i) > 0 {
+			each.rows[k] = append(each.rows[k], i)
+			each.shares[k] += input.WeightAt(i) / total
+		}
 	}
 	return nil
 }

@@ -142,8 +142,9 @@ func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderbo
 			line.Borrowed += member.Weight
 		}
 	}
-	// The pooled map was finished on far more rows. But off a basis, only the label's own frame has its shift.
-	if model.ID == leaderboard.Pooled && model.Frame.Basis.Rows == 0 {
+	// A label is finished on its own rows, unless they are too few for curves. But off a basis, only its own frame has its shift.
+	const rowsForCurves = 50
+	if model.ID == leaderboard.Pooled && min(line.SourceRows, line.TargetRows) < rowsForCurves && model.Frame.Basis.Rows == 0 {
 		return line, nil, nil
 	}
 	return line, model.Map, nil
@@ -157,7 +158,8 @@ func (l *labelling) notes() (notes []string) {
 			names = append(names, each.name)
 		}
 		if names != nil {
-			notes = append(notes, fmt.Sprintf("The %s lacks these labels, which have no say in the pooled map, and get it: %s.", side, strings.Join(names, ", ")))
+			const format = "The %s lacks these labels, which have no say in the pooled map, and get it: %s."
+			notes = append(notes, fmt.Sprintf(format, side, strings.Join(names, ", ")))
 		}
 	}
 	return notes

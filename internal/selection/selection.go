@@ -226,7 +226,13 @@ func (j *job) refit(ctx context.Context, winner choice, standings race.Standings
 
 func (j *job) model(e judge.Entry, f potential.Potential, data *family.Data) transport.Model {
 	return transport.Model{
-		Map: &transport.Map{Frame: j.problem.Frame, Potential: f, Gaussian: data.Gaussian, Onto: e.Family == stack.Name, Growth: j.problem.Growth},
+		Map: &transport.Map{
+			Frame:     j.problem.Frame,
+			Potential: f,
+			Gaussian:  data.Gaussian,
+			Onto:      e.Family == stack.Name,
+			Growth:    j.problem.Growth,
+		},
 		Description: leaderboard.Description{
 			ID:      e.ID,
 			Family:  e.Family,

@@ -276,12 +276,14 @@ class TransportMap(Settings):
 
         `label` gives types, as it does in `fit`. In both samples they give the table from type to type.
         In one, they are carried to the other.
-        A map that was fitted with labels reads them from its own column of X, or from `map_label`, unless `to` names one for all rows.
+        A map that was fitted with labels reads them from its own column of X, or from `map_label` or else `label`, unless `to` names one for all rows.
         """
         if not isinstance(top, numbers.Integral) or top < 1:
             raise BrenierError(f"top must be a whole number from 1, not {top!r}")
         layout, types = self._fitted_layout(obsm), _data.for_each_side(label, X, Y)
         routing = self._own_labels(X, "source") if map_label is None else map_label
+        if routing is None and (self._labelling or {}).get("in_source"):
+            routing = types[0]
         samples = [
             _data.read(X, "X", layout, source_weights, labels=routing),
             _data.read(Y, "Y", layout, target_weights, labels=self._own_labels(Y, "target")),

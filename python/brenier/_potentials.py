@@ -78,7 +78,7 @@ def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: 
     `result` is what `ot.solve_sample` or `ot.solve` returned, or the log of `ot.sinkhorn(..., log=True)`. `Y` is the target sample.
     If the cost matrix was divided by a number, such as its maximum, give that as `cost_scale`.
     """
-    plan = getattr(result, "plan", None)
+    plan: Any = getattr(result, "plan", None)
     if isinstance(result, tuple):  # the plan and the log
         plan, result = result[0], result[-1]
     log = result if isinstance(result, Mapping) else {}

@@ -39,7 +39,8 @@ func (c Case) Verdict(ctx context.Context) (*leaderboard.Verdict, error) {
 		GainOverShift:     new(c.gainOver(stack.Shift)),
 	}
 	if c.Frame.ScalesRest() { // a plain shift would miss that too
-		v.GainOverShift.Value += math.Pow(c.Frame.Target.Rest-c.Frame.Source.Rest, 2) / 2
+		change := c.Frame.Target.Rest - c.Frame.Source.Rest
+		v.GainOverShift.Value += change * change / 2
 	}
 	var err error
 	if v.W2Squared, err = c.w2Squared(ctx); err != nil {

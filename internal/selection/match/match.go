@@ -20,8 +20,11 @@ type Partner struct {
 	Probability float64
 }
 
+// rowsForWidth is the number of nearest rows whose distances set the kernel's width.
+const rowsForWidth = 10
+
 // Nearest returns, for each row of from, its count likeliest partners in to, from the likeliest down. A row's chance goes with its
-// weight, and falls with its distance as a normal kernel does. The kernel's width follows the spread of those distances.
+// weight, and falls with its distance as a normal kernel does.
 // A row without weight has no partners, and is no one's.
 func Nearest(ctx context.Context, from, to sample.Input, count int) ([][]Partner, error) {
 	const rowsAtATime = 4096
@@ -39,7 +42,7 @@ func Nearest(ctx context.Context, from, to sample.Input, count int) ([][]Partner
 	for first := 0; first < len(partners) && ctx.Err() == nil; first += rowsAtATime {
 		block := from.Points.Slice(first, min(first+rowsAtATime, len(partners))).Clone()
 		subtract(block, centre)
-		for i, near := range pairs.Nearest(block, points, count) {
+		for i, near := range pairs.Nearest(block, points, max(count, rowsForWidth)) {
 			if from.WeightAt(first+i) == 0 {
 				continue
 			}
@@ -72,12 +75,12 @@ func weigh(point []float64, points sample.Matrix, near []int32, count int) []Par
 		neighbours[at] = neighbour{int(j), distance * distance}
 	}
 	slices.SortStableFunc(neighbours, func(a, b neighbour) int { return cmp.Compare(a.square, b.square) })
-	neighbours = neighbours[:min(count, len(neighbours))]
-
-	width := math.SmallestNonzeroFloat64
-	for _, n := range neighbours {
-		width += (n.square - neighbours[0].square) / float64(len(neighbours))
+	width, closest := math.SmallestNonzeroFloat64, neighbours[:min(rowsForWidth, len(neighbours))]
+	for _, n := range closest {
+		width += (n.square - closest[0].square) / float64(len(closest))
 	}
+
+	neighbours = neighbours[:min(count, len(neighbours))]
 	partners := make([]Partner, len(neighbours))
 	for at, n := range neighbours {
 		partners[at] = Partner{n.row, math.Exp(-(n.square - neighbours[0].square) / width)}

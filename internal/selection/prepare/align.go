@@ -42,17 +42,31 @@ func squaredDistance(a, b []float64) float64 {
 	return sum
 }
 
+// scaleBetween takes the samples to be in the same units, unless both their whole spreads and their clusters' say otherwise.
+// The first follow the shares, and the second how many clusters were found.
+func scaleBetween(source, target clusterLayout, sameUnits float64) float64 {
+	const (
+		whole = 1 // the ratio of the whole spreads, in working coordinates
+		alike = 2
+	)
+	near := func(a, b float64) bool { return a < alike*b && b < alike*a }
+	within := target.spread / source.spread
+	switch {
+	case near(sameUnits, whole) || near(sameUnits, within):
+		return sameUnits
+	case near(within, whole):
+		return within
+	}
+	return whole
+}
+
 // alignClusters returns the map that lays the source's clusters best on the target's. noMove is the user's identity.
 func alignClusters(source, target clusterLayout, noMove potential.Affine) potential.Affine {
 	const (
-		rounds      = 3
-		preference  = 0.05 // for small moves, which settles ties
-		sameUnitsTo = 2    // beyond this ratio of the spreads, the samples are taken to be in different units
+		rounds     = 3
+		preference = 0.05 // for small moves, which settles ties
 	)
-	scale := noMove.Scale
-	if ratio := target.spread / source.spread; ratio > 0 && !math.IsInf(ratio, 0) && math.Abs(math.Log(ratio/scale)) > math.Log(sameUnitsTo) {
-		scale = ratio
-	}
+	scale := scaleBetween(source, target, noMove.Scale)
 	dim := source.centres.Cols
 	scaled := potential.Affine{Scale: scale, Shift: make([]float64, dim)}.Apply(source.centres)
 	// A centre further than this from any on the other side has no partner.
@@ -109,6 +123,25 @@ func alignRanges(pair sample.Pair, scale float64) potential.Affine {
 		shift[k] = middle(pair.Target, k) - scale*middle(pair.Source, k)
 	}
 	return potential.Affine{Scale: scale, Shift: shift}
+}
+
+// betterCovering returns the first move, unless the second leaves the rows of each sample clearly nearer to some row of the other.
+// That does not depend on the shares, nor on which clusters were found.
+func betterCovering(pair sample.Pair, first, second potential.Affine) potential.Affine {
+	const clearly = 0.8
+	apart := func(move potential.Affine) float64 {
+		sides, total := [2]sample.Matrix{move.Apply(pair.Source.Matrix), pair.Target.Matrix}, 0.0
+		for k, from := range sides {
+			for i, j := range cluster.Nearest(from, sides[1-k]) {
+				total += floats.Distance(from.Row(i), sides[1-k].Row(int(j)), 2) / float64(from.Rows)
+			}
+		}
+		return total
+	}
+	if apart(second) < clearly*apart(first) {
+		return second
+	}
+	return first
 }
 
 // closestSquare returns the squared distance between the two nearest points, or zero if there is only one.

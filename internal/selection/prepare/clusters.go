@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -21,14 +22,13 @@ type clusterSearch struct {
 	// rows are those that were searched.
 	rows  sample.Pair
 	found [2]cluster.Clustering
-	// alignment lays the source's clusters on the target's, whatever their shares.
-	alignment potential.Affine
+	// alignment lays the source's clusters on the target's, whatever their shares. It is found only when needed.
+	alignment func() potential.Affine
 }
 
 func (p *Problem) findClusters(rare [2][]bool, seed uint64) clusterSearch {
 	const mostRows = 3000
 	c := clusterSearch{rows: p.Thin(mostRows, policy.Clusters.Rand(seed, 2))}
-	var layouts [2]clusterLayout
 	parallel.For(2, func(side int) {
 		points, whole := c.rows.Sides()[side].Matrix, p.Sides()[side]
 		if rare[side] != nil && points.Rows < whole.Rows { // a subsample may have missed them
@@ -41,9 +41,14 @@ func (p *Problem) findClusters(rare [2][]bool, seed uint64) clusterSearch {
 			points = sample.Concat(points, whole.Take(rows))
 		}
 		c.found[side] = cluster.Find(points, policy.Clusters.Rand(seed, side))
-		layouts[side] = newClusterLayout(c.rows.Sides()[side], c.found[side])
 	})
-	c.alignment = alignClusters(layouts[0], layouts[1], p.Frame.Into(&p.Frame.Source, &p.Frame.Target))
+	c.alignment = sync.OnceValue(func() potential.Affine {
+		const rowsToCheck = 500
+		source, target := newClusterLayout(c.rows.Source, c.found[0]), newClusterLayout(c.rows.Target, c.found[1])
+		byCentres := alignClusters(source, target, p.Frame.Into(&p.Frame.Source, &p.Frame.Target))
+		few := c.rows.Thin(rowsToCheck, policy.Clusters.Rand(seed, 3))
+		return betterCovering(few, byCentres, alignRanges(c.rows, byCentres.Scale))
+	})
 	return c
 }
 
@@ -61,7 +66,7 @@ func (c clusterSearch) parts(moved sample.Matrix) (gates []potential.Gate, count
 }
 
 func (c clusterSearch) partsIgnoringShares() (gates []potential.Gate, count int) {
-	return c.parts(c.alignment.Apply(c.found[0].Centres))
+	return c.parts(c.alignment().Apply(c.found[0].Centres))
 }
 
 func (c clusterSearch) onePart() []potential.Gate {
@@ -128,13 +133,14 @@ func (p *Problem) noteCrossing(c clusterSearch) {
 
 // clustersOfTheRicherSide divides both samples, once aligned, as the one with more clusters is divided.
 func (c clusterSearch) clustersOfTheRicherSide() (gates []potential.Gate, count int) {
+	gatesOf := func(found cluster.Clustering, inSource, inTarget sample.Matrix) ([]potential.Gate, int) {
+		return []potential.Gate{{Centres: inSource, Pieces: found.ClusterOf}, {Centres: inTarget, Pieces: found.ClusterOf}}, found.Centres.Rows
+	}
 	source, target := c.found[0], c.found[1]
 	if source.Centres.Rows >= target.Centres.Rows {
-		moved := c.alignment.Apply(source.Cells)
-		return []potential.Gate{{Centres: source.Cells, Pieces: source.ClusterOf}, {Centres: moved, Pieces: source.ClusterOf}}, source.Centres.Rows
+		return gatesOf(source, source.Cells, c.alignment().Apply(source.Cells))
 	}
-	moved := c.alignment.Inverse().Apply(target.Cells)
-	return []potential.Gate{{Centres: moved, Pieces: target.ClusterOf}, {Centres: target.Cells, Pieces: target.ClusterOf}}, target.Centres.Rows
+	return gatesOf(target, c.alignment().Inverse().Apply(target.Cells), target.Cells)
 }
 
 func labelled(pair sample.Pair, gates []potential.Gate) sample.Pair {

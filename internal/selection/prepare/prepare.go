@@ -224,7 +224,7 @@ type ScarceError struct{ Short, Long string }
 func (e *ScarceError) Error() string { return e.Long }
 
 // TooFewRows is the usual short reason.
-const TooFewRows = "too few rows for a map of its own"
+const TooFewRows = "too few rows or groups for a map of its own"
 
 func checkSize(s sample.Set, name string, hasTest bool) error {
 	varies := false

@@ -35,9 +35,10 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 	rows := [2][][]int{rowsByLabel(gates[0].Assign(p.Source.Matrix), count), rowsByLabel(gates[1].Assign(p.Target.Matrix), count)}
 	factors := [2]*Factors{{Parts: gates[0]}, {Parts: gates[1]}}
 	p.Growth = &Factors{Parts: gates[0]}
-	starts := []potential.Affine{clusters.alignment}
+	rho := reach * reach / (p.Frame.Target.Unit * p.Frame.Target.Unit)
+	starts := []potential.Affine{clusters.alignment()}
 	if count == 1 { // the alignment then rests on means, which follow the shares
-		starts = append(starts, alignRanges(clusters.rows, clusters.alignment.Scale))
+		starts = append(starts, alignRanges(clusters.rows, clusters.alignment().Scale))
 	}
 	for k := range count {
 		part := sample.Pair{Source: p.Source.Subset(rows[0][k]), Target: p.Target.Subset(rows[1][k])}
@@ -45,7 +46,6 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 		rng := policy.Unbalanced.Rand(seed, k)
 		if reach > 0 || shapesDiffer(part, rng) {
 			var err error
-			rho := math.Pow(reach/p.Frame.Target.Unit, 2)
 			if w, err = planWeights(ctx, part, starts, rho, rng); err != nil {
 				return err
 			}

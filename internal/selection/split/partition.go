@@ -27,7 +27,10 @@ const MostParts = 100
 // shared marks an atom. It belongs to every part: holding it out whole would make the two sides different distributions.
 const shared = -1
 
-var errTooFewGroups = &prepare.ScarceError{Short: "too few groups for a map of its own", Long: "each sample needs at least two groups, so that one can be held out"}
+var errTooFewGroups = &prepare.ScarceError{
+	Short: prepare.TooFewRows,
+	Long:  "each sample needs at least two groups, so that one can be held out",
+}
 
 // Deal cuts both samples at random into parts of about equal mass: as many as asked, or as many as the groups allow.
 // A group that occurs in both samples gets the same part in both. Without groups, each label is spread evenly.

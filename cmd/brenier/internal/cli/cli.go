@@ -79,7 +79,8 @@ func newRoot() *cobra.Command {
 	root.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, c.CommandPath())
 	})
-	root.AddCommand(demoCommand(), fitCommand(), applyCommand(), matchCommand(), scoreCommand(), inspectCommand(), experimentCommand(), serveCommand())
+	root.AddCommand(demoCommand(), fitCommand(), applyCommand(), matchCommand(), scoreCommand(), inspectCommand())
+	root.AddCommand(experimentCommand(), serveCommand())
 	return root
 }
 

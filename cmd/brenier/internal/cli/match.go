@@ -51,11 +51,12 @@ func (f *matchFlags) run(ctx context.Context, modelPath string, names []string) 
 	if f.table != "" && f.table == f.output {
 		return errors.New("the table would overwrite the matches; give it another name")
 	}
+	inputs := slices.Concat(names, f.weightFiles[:], []string{modelPath})
 	for _, output := range []string{f.output, f.table} {
 		if output == "" {
 			continue
 		}
-		if err := cmp.Or(table.CheckResultsName(output), checkOutput(output, slices.Concat(names, f.weightFiles[:], []string{modelPath})...)); err != nil {
+		if err := cmp.Or(table.CheckResultsName(output), checkOutput(output, inputs...)); err != nil {
 			return err
 		}
 	}
