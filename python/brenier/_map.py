@@ -276,7 +276,8 @@ class TransportMap(Settings):
 
         `label` gives types, as it does in `fit`. In both samples they give the table from type to type.
         In one, they are carried to the other.
-        A map that was fitted with labels reads them from its own column of X, or from `map_label` or else `label`, unless `to` names one for all rows.
+        A map that was fitted with labels reads them from its own column of X, or from `map_label` or else `label`,
+        unless `to` names one for all rows.
         """
         if not isinstance(top, numbers.Integral) or top < 1:
             raise BrenierError(f"top must be a whole number from 1, not {top!r}")
