@@ -5,6 +5,7 @@ Usage: bench/run unbalanced
 
 import subprocess
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -35,7 +36,8 @@ def compare(d: int, eps_share: float, rho_over_eps: float) -> str:
     iterations = 4
     while miss(pot(iterations)) > TOLERANCE:
         iterations += 1 + iterations // 5
-    theirs, _ = fastest(lambda: pot(iterations), 2)
+    theirs, _ = fastest(lambda: pot(iterations), 3)
+    time.sleep(1)  # OpenBLAS keeps its threads spinning for a while
     with tempfile.TemporaryDirectory() as scratch:
         command = ["relaxed", *save(Path(scratch), x=x, y=y), *map(str, (eps, rho_over_eps * eps, TOLERANCE))]
         ours, *marginal = map(float, subprocess.run(command, check=True, capture_output=True).stdout.split())

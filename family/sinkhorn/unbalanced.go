@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -30,12 +31,32 @@ type UnbalancedPlan struct {
 }
 
 // FitUnbalanced minimises ⟨P, |x−y|²/2⟩ + ε·KL(P | a⊗b) + ρ·KL(P1 | a) + ρ·KL(Pᵀ1 | b), in memory linear in the samples' sizes.
-// They should be about centred. Each of Sinkhorn's steps is taken to the power ρ/(ρ+ε).
+// They should be about centred.
 func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedSettings) (UnbalancedPlan, error) {
-	const mostPasses, leastRatio = 2000, 1e-24
 	if !(s.Eps > 0 && s.Rho > 0) {
 		return UnbalancedPlan{}, errors.New("eps and rho must be positive")
 	}
+	columns := softmax.SupportOrder(target.Matrix)
+	if columns == nil {
+		return solveUnbalanced(ctx, source, target, s)
+	}
+	// In low dimension, points that are in order let distant pairs be skipped.
+	rows := softmax.SourceOrder(source.Matrix)
+	plan, err := solveUnbalanced(ctx, source.Subset(rows), target.Subset(columns), s)
+	restore := func(values []float64, order []int) []float64 {
+		restored := make([]float64, len(values))
+		for at, i := range order {
+			restored[i] = values[at]
+		}
+		return restored
+	}
+	plan.SourceMass, plan.TargetMass, plan.Bias = restore(plan.SourceMass, rows), restore(plan.TargetMass, columns), restore(plan.Bias, columns)
+	return plan, err
+}
+
+// solveUnbalanced takes each of Sinkhorn's steps to the power ρ/(ρ+ε).
+func solveUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedSettings) (UnbalancedPlan, error) {
+	const mostPasses, leastRatio = 2000, 1e-24
 	tolerance, power := cmp.Or(s.Tolerance, DefaultTolerance), s.Rho/(s.Rho+s.Eps)
 	coupling := relaxedCoupling(source, target, s, tolerance)
 
@@ -46,6 +67,7 @@ func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedS
 	}
 	plan := UnbalancedPlan{TargetMass: make([]float64, target.Rows), Bias: make([]float64, target.Rows)}
 	wanted := make([]float64, target.Rows) // the marginal that is optimal for the present dual
+	step, mixer := make([]float64, target.Rows), new(anderson)
 	for pass := 0; pass < mostPasses && ctx.Err() == nil; pass++ {
 		coupling.Marginal(ctx, floats.AddTo(plan.Bias, neutral, dual), plan.TargetMass, nil)
 		for j, weight := range target.Weights {
@@ -60,11 +82,33 @@ func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedS
 		constant := math.Log(floats.Sum(wanted)/mass) / (1 - power + s.Eps/s.Rho)
 		for j, weight := range target.Weights {
 			ratio := max(plan.TargetMass[j]/weight, leastRatio*mass)
-			dual[j] = power * (dual[j] + power*constant - math.Log(ratio))
+			step[j] = power*(dual[j]+power*constant-math.Log(ratio)) - dual[j]
 		}
+		mixer.advance(dual, step, wanted)
 	}
 	plan.SourceMass = coupling.RowMasses()
 	return plan, ctx.Err()
+}
+
+// anderson speeds up a fixed-point iteration by mixing each update with the last: Anderson acceleration with a memory of one.
+type anderson struct{ lastStep, lastUpdate []float64 }
+
+// advance moves x by about the given step. weights measure the steps' sizes.
+func (a *anderson) advance(x, step, weights []float64) {
+	const boldest, shyest = -2, 0.5
+	floats.Add(x, step)
+	update := slices.Clone(x)
+	var overlap, square float64
+	for j, last := range a.lastStep {
+		change := step[j] - last
+		overlap += weights[j] * step[j] * change
+		square += weights[j] * change * change
+	}
+	if square > 0 {
+		share := min(max(overlap/square, boldest), shyest)
+		floats.AddScaled(floats.ScaleTo(x, 1-share, update), share, a.lastUpdate)
+	}
+	a.lastStep, a.lastUpdate = slices.Clone(step), update
 }
 
 // relaxed is a coupling at either precision.

@@ -69,7 +69,7 @@ func (m *mixer) bestFlexible(ctx context.Context, affine trial, s Settings) (tri
 	defer cancel()
 	everyone := m.simplexOf(func(*race.Result) bool { return true }, Gaussian)
 	rich, err := m.crossFit(ctx, timed, everyone)
-	specialist := m.bestSpecialist()
+	specialist := race.Best(m.members, structured)
 	if err != nil || m.folds.HeldOut.Source.Cols == 1 || specialist == nil {
 		return rich, err
 	}
@@ -96,16 +96,6 @@ func (m *mixer) simplexOf(wanted func(*race.Result) bool, floor int) simplex {
 		}
 	}
 	return s
-}
-
-// bestSpecialist returns the best structured member, or nil. A column-wise one has the least to get wrong, and wins a close contest.
-func (m *mixer) bestSpecialist() *race.Result {
-	best := race.Best(m.members, structured)
-	columnWise := race.Best(m.members, func(r *race.Result) bool { return structured(r) && potential.IsColumnWise(r.Fits[0]) })
-	if columnWise != nil && m.trustIn(best.Score, columnWise.Score) == 0 {
-		return columnWise
-	}
-	return best
 }
 
 // confirmFlexible keeps the share 2G/D of what a flexible blend adds to an affine one, and returns that share too.
