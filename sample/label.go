@@ -5,13 +5,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 var wholeNumber = regexp.MustCompile(`^(-?)0*(\d+?)(?:[.,]0+)?$`)
 
-// Label returns the one spelling of a label. Files and frames write the same month as 1, 01 and 1.0.
+// Label returns the one spelling of a label. Files and frames write the same month as 1, 01 and 1.0, and an accent in two ways.
 func Label(text string) string {
-	text = strings.TrimSpace(text)
+	text = norm.NFC.String(strings.TrimSpace(text))
 	if text == "" || text[len(text)-1] < '0' || text[len(text)-1] > '9' {
 		return text
 	}

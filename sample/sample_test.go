@@ -110,3 +110,13 @@ func TestThinningEndsWhenWeightsLieAtTheLevel(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelHasOneSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		" 01": "1", "1.0": "1", "10,00": "10", "-007": "-7", "00": "0", "1.10": "1.10", "CD4+ 01": "CD4+ 01", "Mu\u0308ller": "Müller",
+	} {
+		if got := sample.Label(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
