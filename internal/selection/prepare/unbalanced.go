@@ -139,7 +139,7 @@ const leastFactor = 1e-3
 
 // planWeights solves the unbalanced problem of one part, from the start that ends with the most mass. rho is zero to choose it.
 func planWeights(ctx context.Context, part sample.Pair, starts []potential.Affine, rho float64, rng *rand.Rand) (cellWeights, error) {
-	const mostRows, rounds, mostCells, rowsPerCell = 3000, 10, 8, 15
+	const mostRows, rounds, mostCells, rowsPerCell = 3000, 10, 5, 15
 	solver := newPlanner(part.Thin(mostRows, rng), rho)
 	var move potential.Affine
 	var plan sinkhorn.UnbalancedPlan
