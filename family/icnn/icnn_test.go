@@ -231,7 +231,7 @@ func TestMoreRowsGiveABetterNetwork(t *testing.T) {
 func TestSpareTimeBuysABetterNetwork(t *testing.T) {
 	rng := Rand(4)
 	p := Must(problem.New("clustered", 4, rng))
-	pair := sample.Pair{Source: sample.Uniform(p.Source(manyRows, rng)), Target: sample.Uniform(p.Target(manyRows, rng))}
+	pair := sample.Pair{Source: sample.Uniform(p.Source(3*manyRows, rng)), Target: sample.Uniform(p.Target(3*manyRows, rng))}
 	fresh, g := p.Source(2000, rng), Must(gaussian.Fit(pair.Source, pair.Target))
 	var errs []float64
 	for _, until := range []time.Time{time.Now(), {}, time.Now().Add(time.Hour)} {

@@ -36,6 +36,7 @@ func scheduleFor(s Settings, rows int) schedule {
 		mostJitter, jitterScale = 0.35, 1.8 // like a kernel's width, it falls with the fifth root of the rows
 		rowsPerStep, mostSteps  = 8, 24_000
 		slower                  = 0.7
+		mostPasses              = 100 // through the rows; more only overfit
 		wideFrom                = 500_000
 	)
 	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
@@ -48,14 +49,13 @@ func scheduleFor(s Settings, rows int) schedule {
 		plan.effort, plan.stopRows, plan.patience = effort{steps: 25, tolerance: 1e-3}, 8000, cmp.Or(s.Steps, steps)/5
 		plan.anneal = true
 		if s.Thorough { // much of the gain comes as the rate falls, so this run goes on to its end
-			steps = min(steps+rows/rowsPerStep, mostSteps)
-			plan.patience = cmp.Or(s.Steps, steps)
+			steps, plan.patience = min(steps+rows/rowsPerStep, mostSteps), math.MaxInt32
 		}
-	}
-	if rows >= manyRows && !s.Until.IsZero() { // on fewer, the rows are the limit and time buys nothing
-		steps *= spareTimeSteps
-		if rows >= wideFrom {
-			width += width / 2
+		if !s.Until.IsZero() { // on fewer rows, they are the limit and time buys nothing
+			steps = min(spareTimeSteps*steps, max(steps, mostPasses*rows/batchRows))
+			if rows >= wideFrom {
+				width += width / 2
+			}
 		}
 	}
 	plan.Width, plan.Depth, plan.Networks = cmp.Or(s.Width, width), cmp.Or(s.Depth, depth), cmp.Or(s.Networks, defaultNetworks)
