@@ -63,7 +63,8 @@ func (m *Model) Match(ctx context.Context, source, target Sample, options MatchO
 	types := [2][]string{sample.Labels(options.SourceTypes), sample.Labels(options.TargetTypes)}
 	for k, own := range types {
 		if own != nil && (len(own) != inputs[k].Points.Rows || match.CountTypes(own) > mostTypes) {
-			return nil, fmt.Errorf("%s needs one type for each of its %d rows, and at most %d different ones", inputs[k].Name, inputs[k].Points.Rows, mostTypes)
+			const format = "%s needs one type for each of its %d rows, and at most %d different ones"
+			return nil, fmt.Errorf(format, inputs[k].Name, inputs[k].Points.Rows, mostTypes)
 		}
 	}
 	if source, target, err = m.sideBySide(ctx, inputs[0], inputs[1], options.To); err != nil {
@@ -92,12 +93,7 @@ func (m *Model) Match(ctx context.Context, source, target Sample, options MatchO
 
 // sideBySide returns the moved source and the target rows to match, in coordinates where distance is the model's cost.
 func (m *Model) sideBySide(ctx context.Context, source, target Sample, to string) (moved, wanted Sample, err error) {
-	var present []int
-	for i := range source.Points.Rows {
-		if source.WeightAt(i) > 0 {
-			present = append(present, i)
-		}
-	}
+	present := source.WeightedRows()
 	taken, options := source.Rows(present), ApplyOptions{To: to}
 	if to == "" && m.Label != nil {
 		options.Labels = taken.Labels

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/sample"
 )
 
@@ -24,7 +25,7 @@ func (p *Piecewise) Dim() int { return p.Source.Centres.Cols }
 
 // Eval implements [Potential].
 func (p *Piecewise) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
-	for k, rows := range p.rowsByPiece(p.Source.Assign(x)) {
+	for k, rows := range cluster.Members(p.Source.Assign(x), len(p.Maps)) {
 		if rows == nil {
 			continue
 		}
@@ -35,17 +36,6 @@ func (p *Piecewise) Eval(x sample.Matrix, value []float64, gradient sample.Matri
 			value[i] = values[at] + p.Levels[k]
 		}
 	}
-}
-
-// rowsByPiece lists the rows of each piece. A negative number is no piece.
-func (p *Piecewise) rowsByPiece(pieces []int32) [][]int {
-	rows := make([][]int, len(p.Maps))
-	for i, k := range pieces {
-		if k >= 0 {
-			rows[k] = append(rows[k], i)
-		}
-	}
-	return rows
 }
 
 // piecewiseIn returns a piecewise term of f, or nil. All such terms of one potential must have the same gates.
@@ -74,7 +64,7 @@ func within(f Potential, piece int) (convex Potential, level float64) {
 func (s Solver) solveByPiece(ctx context.Context, f Potential, p *Piecewise, y, start sample.Matrix) (Conjugates, error) {
 	solve := func(pieces []int32) (Conjugates, error) {
 		out := Conjugates{Value: make([]float64, y.Rows), Gap: make([]float64, y.Rows), Point: sample.NewMatrix(y.Rows, y.Cols)}
-		for k, rows := range p.rowsByPiece(pieces) {
+		for k, rows := range cluster.Members(pieces, len(p.Maps)) {
 			if rows == nil {
 				continue
 			}

@@ -58,6 +58,16 @@ func (s Input) Rows(rows []int) Input {
 	return s
 }
 
+// WeightedRows lists the rows that have mass.
+func (s Input) WeightedRows() (rows []int) {
+	for i := range s.Points.Rows {
+		if s.WeightAt(i) > 0 {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
 // WeightAt returns the mass of row i.
 func (s Input) WeightAt(i int) float64 {
 	if s.Weights == nil {

@@ -12,6 +12,7 @@ import (
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/family/gaussian"
+	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/internal/numeric/exactot"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -56,7 +57,8 @@ func (Family) Grid(given family.Params, data *family.Data) []family.Params {
 // Fit implements [family.Family].
 func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, _ potential.Potential) (family.Result, error) {
 	if data.Gates == nil {
-		return family.Result{}, errors.New("it needs the candidate stack beside it, and separated clusters with like shares in the two samples")
+		const needs = "it needs the candidate stack beside it, and separated clusters with like shares in the two samples"
+		return family.Result{}, errors.New(needs)
 	}
 	fits := family.Shared(data, fitsKey{}, func() fits { return fitClusters(data) })
 	if fits.err != nil {
@@ -145,10 +147,7 @@ func fitBoth(pair sample.Pair) (full, shrunk *potential.Quadratic, err error) {
 func divide(data *family.Data) (parts []sample.Pair, residuals sample.Pair) {
 	count := int(slices.Max(data.Gates[0].Pieces)) + 1
 	divideSide := func(s sample.Set, gate potential.Gate) ([]sample.Set, sample.Set) {
-		rows := make([][]int, count)
-		for i, piece := range gate.Assign(s.Matrix) {
-			rows[piece] = append(rows[piece], i)
-		}
+		rows := cluster.Members(gate.Assign(s.Matrix), count)
 		clusters, centred := make([]sample.Set, count), s.Clone()
 		for k := range clusters {
 			clusters[k] = s.Subset(rows[k])

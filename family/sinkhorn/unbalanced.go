@@ -50,7 +50,9 @@ func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedS
 		}
 		return restored
 	}
-	plan.SourceMass, plan.TargetMass, plan.Bias = restore(plan.SourceMass, rows), restore(plan.TargetMass, columns), restore(plan.Bias, columns)
+	plan.SourceMass = restore(plan.SourceMass, rows)
+	plan.TargetMass = restore(plan.TargetMass, columns)
+	plan.Bias = restore(plan.Bias, columns)
 	return plan, err
 }
 

@@ -83,11 +83,13 @@ func (l *labelling) collect(k int, byName map[string]*label) error {
 		case name == "":
 			return fmt.Errorf("%s: row %d has no label; fill it in, or leave such rows out with --drop-missing", input.Name, i+1)
 		case byName[name] == nil && len(byName) == mostLabels:
-			return fmt.Errorf("%s has over %d different labels, the limit; choose a column that names kinds of rows", input.Name, mostLabels)
+			const format = "%s has over %d different labels, the limit; choose a column that names kinds of rows"
+			return fmt.Errorf(format, input.Name, mostLabels)
 		case byName[name] == nil:
 			byName[name] = &label{name, make([][]int, len(l.Inputs)), make([]float64, len(l.Inputs))}
 		}
-		if each := byName[name]; input.WeightAt(i) > 0 {
+		if input.WeightAt(i) > 0 {
+			each := byName[name]
 			each.rows[k] = append(each.rows[k], i)
 			each.shares[k] += input.WeightAt(i) / total
 		}

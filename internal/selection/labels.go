@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -154,8 +153,10 @@ func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderbo
 func (l *labelling) notes() (notes []string) {
 	for k, side := range []string{"source", "target"} {
 		var names []string
-		for _, each := range slices.DeleteFunc(slices.Clone(l.labels), func(each label) bool { return l.count(each, k) > 0 }) {
-			names = append(names, each.name)
+		for _, each := range l.labels {
+			if l.count(each, k) == 0 {
+				names = append(names, each.name)
+			}
 		}
 		if names != nil {
 			const format = "The %s lacks these labels, which have no say in the pooled map, and get it: %s."

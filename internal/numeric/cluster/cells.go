@@ -67,12 +67,20 @@ func seed(points sample.Matrix, count int, rng *rand.Rand) sample.Matrix {
 	return points.Take(chosen)
 }
 
+// Members lists the rows of each of count cells, given each row's. A negative number is no cell.
+func Members(cellOf []int32, count int) [][]int {
+	cells := make([][]int, count)
+	for i, c := range cellOf {
+		if c >= 0 {
+			cells[c] = append(cells[c], i)
+		}
+	}
+	return cells
+}
+
 // membersOf lists the rows of each cell that has any.
 func membersOf(cellOf []int32) [][]int {
-	cells := make([][]int, slices.Max(cellOf)+1)
-	for i, c := range cellOf {
-		cells[c] = append(cells[c], i)
-	}
+	cells := Members(cellOf, int(slices.Max(cellOf))+1)
 	return slices.DeleteFunc(cells, func(rows []int) bool { return rows == nil })
 }
 

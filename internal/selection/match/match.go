@@ -28,12 +28,7 @@ const rowsForWidth = 10
 // A row without weight has no partners, and is no one's.
 func Nearest(ctx context.Context, from, to sample.Input, count int) ([][]Partner, error) {
 	const rowsAtATime = 4096
-	var present []int
-	for j := range to.Points.Rows {
-		if to.WeightAt(j) > 0 {
-			present = append(present, j)
-		}
-	}
+	present := to.WeightedRows()
 	points := to.Points.Take(present)
 	centre := sample.Uniform(points).Mean() // distances are found from dot products, which a far origin would spoil
 	subtract(points, centre)

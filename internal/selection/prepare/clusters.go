@@ -114,7 +114,8 @@ func (p *Problem) noteCrossing(c clusterSearch) {
 	if count < 2 || sharesAgree(rows, count) {
 		// The clusters that have a partner agree, but one may have none.
 		gates, count = c.clustersOfTheRicherSide()
-		if rows = labelled(p.Pair, gates); sharesAgree(rows, count) {
+		rows = labelled(p.Pair, gates)
+		if sharesAgree(rows, count) {
 			return
 		}
 	}
@@ -134,7 +135,8 @@ func (p *Problem) noteCrossing(c clusterSearch) {
 // clustersOfTheRicherSide divides both samples, once aligned, as the one with more clusters is divided.
 func (c clusterSearch) clustersOfTheRicherSide() (gates []potential.Gate, count int) {
 	gatesOf := func(found cluster.Clustering, inSource, inTarget sample.Matrix) ([]potential.Gate, int) {
-		return []potential.Gate{{Centres: inSource, Pieces: found.ClusterOf}, {Centres: inTarget, Pieces: found.ClusterOf}}, found.Centres.Rows
+		both := []potential.Gate{{Centres: inSource, Pieces: found.ClusterOf}, {Centres: inTarget, Pieces: found.ClusterOf}}
+		return both, found.Centres.Rows
 	}
 	source, target := c.found[0], c.found[1]
 	if source.Centres.Rows >= target.Centres.Rows {

@@ -17,20 +17,12 @@ type Factors struct {
 // At returns each point's factor.
 func (f *Factors) At(points sample.Matrix) []float64 {
 	factors := make([]float64, points.Rows)
-	for part, rows := range rowsByLabel(f.Parts.Assign(points), len(f.Cells)) {
+	for part, rows := range cluster.Members(f.Parts.Assign(points), len(f.Cells)) {
 		for at, cell := range cluster.Nearest(points.Take(rows), f.Cells[part]) {
 			factors[rows[at]] = f.Values[part][cell]
 		}
 	}
 	return factors
-}
-
-func rowsByLabel(labels []int32, count int) [][]int {
-	rows := make([][]int, count)
-	for i, label := range labels {
-		rows[label] = append(rows[label], i)
-	}
-	return rows
 }
 
 // FactorsKind is the kind of their record.

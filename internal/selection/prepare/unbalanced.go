@@ -32,7 +32,10 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 	if reach > 0 { // the user's strength holds for all the mass alike
 		gates, count = clusters.onePart(), 1
 	}
-	rows := [2][][]int{rowsByLabel(gates[0].Assign(p.Source.Matrix), count), rowsByLabel(gates[1].Assign(p.Target.Matrix), count)}
+	rows := [2][][]int{
+		cluster.Members(gates[0].Assign(p.Source.Matrix), count),
+		cluster.Members(gates[1].Assign(p.Target.Matrix), count),
+	}
 	factors := [2]*Factors{{Parts: gates[0]}, {Parts: gates[1]}}
 	p.Growth = &Factors{Parts: gates[0]}
 	rho := reach * reach / (p.Frame.Target.Unit * p.Frame.Target.Unit)
@@ -159,7 +162,7 @@ func planWeights(ctx context.Context, part sample.Pair, starts []potential.Affin
 	w := cellWeights{cells: [2]sample.Matrix{move.Inverse().Apply(centres), centres}}
 	for side, planned := range [2][]float64{plan.SourceMass, plan.TargetMass} {
 		s, total := moved.Sides()[side], floats.Sum(planned)
-		for _, rows := range rowsByLabel(cluster.Nearest(s.Matrix, centres), centres.Rows) {
+		for _, rows := range cluster.Members(cluster.Nearest(s.Matrix, centres), centres.Rows) {
 			factor := 1.0 // for a cell in which this side has no rows
 			if rows != nil && total > 0 {
 				factor = floats.Sum(sample.Pick(planned, rows)) / total / floats.Sum(sample.Pick(s.Weights, rows))

@@ -178,7 +178,12 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 	if unused := r.List(slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 })); unused != "" && s.columns == nil {
 		*notes = append(*notes, fmt.Sprintf("%s: these columns are not coordinates: %s", r.Name, unused))
 	}
-	c, err := r.Load(ctx, table.Selection{Features: features, Weights: roles[weightsRole], Texts: roles[groupRole:], DropMissing: s.dropMissing})
+	c, err := r.Load(ctx, table.Selection{
+		Features:    features,
+		Weights:     roles[weightsRole],
+		Texts:       roles[groupRole:],
+		DropMissing: s.dropMissing,
+	})
 	if err != nil {
 		return loaded{}, err
 	}
@@ -189,7 +194,14 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 	if c.Dropped > 0 {
 		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, count(c.Dropped, "row")))
 	}
-	out := brenier.Sample{Points: c.Points, Weights: c.Weights, Groups: text(groupRole), Labels: text(labelRole), Pixels: c.Pixels, Name: r.Name}
+	out := brenier.Sample{
+		Points:  c.Points,
+		Weights: c.Weights,
+		Groups:  text(groupRole),
+		Labels:  text(labelRole),
+		Pixels:  c.Pixels,
+		Name:    r.Name,
+	}
 	if model == nil {
 		out.Columns = r.Names(features)
 	}

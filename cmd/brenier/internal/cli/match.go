@@ -105,7 +105,8 @@ func (f *matchFlags) write(m *brenier.Matches) error {
 	}
 	plain := func(text string) string { return text }
 	percent := func(share float64) string { return fmt.Sprintf("%.0f", 100*share) }
-	return say(align(typeLines(m.Table, plain, percent)) + "\nEach line has the percentages of a source type that go to each target type.\n")
+	const legend = "\nEach line has the percentages of a source type that go to each target type.\n"
+	return say(align(typeLines(m.Table, plain, percent)) + legend)
 }
 
 func typeLines(t *brenier.TypeTable, text func(string) string, number func(float64) string) [][]string {

@@ -56,7 +56,13 @@ func (r *request) matrix(blob, cols int) brenier.Matrix {
 
 func (r *request) sample(k int) brenier.Sample {
 	ref := r.Samples[k]
-	s := brenier.Sample{Points: r.matrix(ref.Points, ref.Cols), Groups: ref.Groups, Labels: ref.Labels, Columns: ref.Columns, Name: ref.Name}
+	s := brenier.Sample{
+		Points:  r.matrix(ref.Points, ref.Cols),
+		Groups:  ref.Groups,
+		Labels:  ref.Labels,
+		Columns: ref.Columns,
+		Name:    ref.Name,
+	}
 	if ref.Weights != nil {
 		s.Weights = wire.Floats(r.blobs[*ref.Weights])
 	}

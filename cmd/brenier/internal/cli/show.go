@@ -105,7 +105,8 @@ func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
 		}
 		rows[i] = append(rows[i][:5], cell, rows[i][5])
 	}
-	text := formatLabels(board.Labels) + align(rows) + "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
+	text := formatLabels(board.Labels) + align(rows)
+	text += "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
 	switch {
 	case board.Folds > 1:
 		text += fmt.Sprintf("Scored by %d-fold cross-validation.", board.Folds)
