@@ -3,6 +3,8 @@ package brenier
 import (
 	"context"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/potential"
 )
@@ -92,6 +94,12 @@ func (m *Model) Growth(points Matrix, options ApplyOptions) ([]float64, error) {
 	return m.whole().GrowthFactors(points, transport.Options(options))
 }
 
+// Errors returns the sampling error of each value of each source point's image, as a standard error. It leaves out bias, and
+// needs a model that was fitted with [Options.Replicates]. Of the options, only the labels and KeepMissing count.
+func (m *Model) Errors(ctx context.Context, points Matrix, options ApplyOptions) (Matrix, error) {
+	return m.whole().Errors(ctx, points, transport.Options(options))
+}
+
 // NeedsLabels reports whether points bring their own labels in the given direction. If not, a model with labels needs [ApplyOptions.To].
 func (m *Model) NeedsLabels(inverse bool) bool { return m.whole().BringsLabels(inverse) }
 
@@ -115,5 +123,12 @@ func Interpolate(points, images Matrix, t float64) Matrix {
 	for i, v := range points.Data {
 		out.Data[i] = (1-t)*v + t*out.Data[i]
 	}
+	return out
+}
+
+// Displacement returns how far each point moves to reach its image, column by column.
+func Displacement(points, images Matrix) Matrix {
+	out := images.Clone()
+	floats.Sub(out.Data, points.Data)
 	return out
 }

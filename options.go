@@ -57,6 +57,10 @@ type Options struct {
 	// Curvature, if known, adds the paper's finite-sample bound to the verdict.
 	Curvature *Curvature
 
+	// Replicates, if positive, fits the winner again on both halves of that many random splits. The verdict then has the map's
+	// sampling error, and [Model.Errors] that of each output. The model keeps those maps.
+	Replicates int
+
 	// Budget, if positive, limits the time. The best map found within it is returned, so results then depend on the machine.
 	Budget time.Duration
 	// Seed fixes the split and every other random choice.
@@ -90,6 +94,8 @@ func checkDelta(delta float64) error {
 	return nil
 }
 
+const mostReplicates = 100
+
 func (o *Options) check(dim int) error {
 	switch {
 	case !(o.Tolerance >= 0 && o.Tolerance < 1):
@@ -98,6 +104,8 @@ func (o *Options) check(dim int) error {
 		return errors.New("a no-data code must be a finite number; empty and NaN cells are missing already")
 	case !(o.Reach >= 0 && o.Reach <= MaxMagnitude):
 		return fmt.Errorf("the reach must be a positive distance, not %v", o.Reach)
+	case o.Replicates < 0 || o.Replicates > mostReplicates:
+		return fmt.Errorf("the number of replicates must be from 1 to %d, not %d", mostReplicates, o.Replicates)
 	case o.Budget < 0:
 		return errors.New("the budget must be positive")
 	case o.Curvature != nil && !(o.Curvature.Least > 0 && o.Curvature.Least <= o.Curvature.Greatest && o.Curvature.Greatest <= MaxMagnitude):
@@ -136,12 +144,13 @@ func (o *Options) request(source, target Sample) (selection.Request, error) {
 			Missing:      o.Missing,
 			Seed:         o.Seed,
 		},
-		Split:     split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
-		Bounds:    o.Bounds,
-		Curvature: o.Curvature,
-		Budget:    policy.Budget{Start: time.Now(), Length: o.Budget},
-		Workdir:   o.Workdir,
-		Progress:  o.Progress,
+		Split:      split.Settings{Scoring: prepare.Scoring{Delta: o.Delta, Tolerance: o.Tolerance}, Folds: o.Folds, Seed: o.Seed},
+		Bounds:     o.Bounds,
+		Curvature:  o.Curvature,
+		Replicates: o.Replicates,
+		Budget:     policy.Budget{Start: time.Now(), Length: o.Budget},
+		Workdir:    o.Workdir,
+		Progress:   o.Progress,
 	}
 	if r.Progress == nil {
 		r.Progress = func(string, int, int) {}

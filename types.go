@@ -37,8 +37,14 @@ type (
 	SampleSummary = leaderboard.SampleSummary
 	// Wall limits one column of the outputs.
 	Wall = leaderboard.Wall
-	// Verdict says how good the winner is.
+	// Verdict says whether the map worked, and what it found.
 	Verdict = leaderboard.Verdict
+	// Miss is a difference that the map leaves.
+	Miss = leaderboard.Miss
+	// Change is how one column differs between the samples.
+	Change = leaderboard.Change
+	// SamplingError is how far the map would move if the samples were drawn again.
+	SamplingError = leaderboard.SamplingError
 	// Estimate is a value with its standard error.
 	Estimate = leaderboard.Estimate
 	// Curvature states bounds on every candidate's curvature.

@@ -44,7 +44,7 @@ func TestTheVerdictJudgesTheFinishedMap(t *testing.T) {
 	y := Mapped(Normal(Rand(2), 2000, 1), func(v float64) float64 { return max(v, 0) })
 	finished := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "stack"}}).Leaderboard.Verdict
 	plain := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian"}}).Leaderboard.Verdict
-	if finished.Distance > finished.NoiseFloor || plain.Distance < plain.NoiseFloor {
+	if !*finished.Matches || *plain.Matches {
 		t.Errorf("finished: %+v; plain: %+v", finished, plain)
 	}
 }

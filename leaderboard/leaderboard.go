@@ -24,7 +24,7 @@ func (s Status) Scored() bool { return s == OK || s == Unconverged }
 
 // Leaderboard is a ranking, and what it was measured on.
 type Leaderboard struct {
-	// Labels has a line for each label, if there are any. The rest is then about the map of all labels together.
+	// Labels has a line for each label, if there are any. The candidates are then those for all labels together.
 	Labels []Label `json:"labels,omitempty"`
 	// Selected is the winner's ID.
 	Selected string `json:"selected"`

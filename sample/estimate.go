@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -19,11 +20,28 @@ type Estimate struct {
 
 // Widened returns the standard error enlarged by Student's t, so that [Z95] of it is a 95% interval however few the groups.
 func (e Estimate) Widened() float64 {
-	const plenty = 1000
-	if !(e.Freedom < plenty) {
+	const enough, plenty = 15, 1000
+	switch {
+	case !(e.Freedom < plenty):
 		return e.Stderr
+	case e.Freedom > enough: // the series of Cornish and Fisher is then good to four digits, and far faster
+		const z2 = Z95 * Z95
+		return e.Stderr * (1 + (z2+1)/(4*e.Freedom) + (5*z2*z2+16*z2+3)/(96*e.Freedom*e.Freedom))
 	}
-	return e.Stderr * distuv.StudentsT{Sigma: 1, Nu: max(e.Freedom, 1)}.Quantile(0.975) / Z95
+	return e.Stderr * e.student().Quantile(0.975) / Z95
+}
+
+// P returns the two-sided p-value of the true value being zero.
+func (e Estimate) P() float64 {
+	if e.Stderr == 0 && e.Value != 0 {
+		return 0
+	}
+	return 2 * e.student().Survival(math.Abs(e.Value)/cmp.Or(e.Stderr, 1))
+}
+
+func (e Estimate) student() distuv.StudentsT {
+	const most = 1e6
+	return distuv.StudentsT{Sigma: 1, Nu: min(max(e.Freedom, 1), most)}
 }
 
 // Mean estimates the source's mean of some terms plus the target's mean of others.

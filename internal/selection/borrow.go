@@ -21,6 +21,8 @@ type lender struct {
 	folds *split.Inheritance
 	// fits has the potential as fitted on all rows, and then on each fold; see [family.Data.Fold].
 	fits []potential.Potential
+	// halves are its replicates.
+	halves []*transport.Map
 	// followsRows is that of its blend, which finishing must know.
 	followsRows bool
 }
@@ -28,6 +30,9 @@ type lender struct {
 // newLender takes an outcome that may be empty, for shards, which fit nothing that is borrowed.
 func newLender(pooled *job, outcome Outcome) *lender {
 	l := &lender{frame: pooled.problem.Frame, folds: pooled.folds.Bequeath(pooled.problem), followsRows: outcome.blend.FollowsRows()}
+	if outcome.blend != nil {
+		l.halves = outcome.Winner.Halves
+	}
 	switch {
 	case outcome.blend == nil:
 	case pooled.problem.Test != nil:
@@ -55,6 +60,16 @@ func (l *lender) candidates(frame *prepare.Frame) []race.Candidate {
 type borrowedFamily struct {
 	*lender
 	own *prepare.Frame
+}
+
+// onHalf returns the family that borrows the pooled map as fitted on one half of the rows, if it has that half.
+func (b borrowedFamily) onHalf(half int) (other borrowedFamily, found bool) {
+	if half >= len(b.halves) {
+		return b, false
+	}
+	lender := *b.lender
+	lender.fits = []potential.Potential{b.halves[half].Potential}
+	return borrowedFamily{&lender, b.own}, true
 }
 
 func (borrowedFamily) Name() string                                     { return leaderboard.Pooled }

@@ -17,6 +17,8 @@ import (
 // finisher holds what held-out rows say a blend needs. It can then finish that blend as fitted on any rows.
 type finisher struct {
 	*job
+	// stacked is false for a winner that no stack led to. It gets only the walls that the user declared.
+	stacked           bool
 	forward, backward finish.Survey
 	recorrelate       bool
 	misses            finish.Misses
@@ -35,21 +37,32 @@ func (j *job) forFinishing(rows sample.Pair) sample.Pair {
 	return rows.Thin(most, policy.Finishing.Rand(j.Split.Seed, 0))
 }
 
-func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.Folds) (*finisher, error) {
+func (j *job) newFinisher(ctx context.Context, winner choice, folds *split.Folds) (*finisher, error) {
+	f := &finisher{job: j, stacked: winner.stacked}
 	raw := j.problem.Raw
 	raw.Source, raw.Target = j.problem.Source.At(raw.Source.Matrix), j.problem.Target.At(raw.Target.Matrix) // with the balanced weights
-	f := &finisher{job: j}
-	f.forward, f.backward = finish.NewSurveys(raw)
+	f.forward, f.backward = finish.Blank(raw.Source.Cols), finish.Blank(raw.Source.Cols)
+	if f.stacked {
+		j.Progress("finishing", 0, 1)
+		f.forward, f.backward = finish.NewSurveys(raw)
+	}
 	f.forward.Declare(j.walls)
 	f.backward.DeclareWhereKept(j.walls, raw.Source.Matrix)
+	if !f.stacked {
+		return f, nil
+	}
+	return f, f.study(ctx, winner.blend, folds)
+}
 
+// study finds what the blend's held-out images lack.
+func (f *finisher) study(ctx context.Context, blend stack.Blend, folds *split.Folds) error {
 	// images returns each kept fold's images of some of the rows, and the targets that go with them.
 	images := func(rowsOf func(k int) sample.Pair) (sample.Pair, error) {
 		var moved, targets []sample.Set
 		var shares []float64
 		for k := range folds.Kept {
 			rows := rowsOf(k)
-			points, err := (&transport.Map{Frame: j.problem.Frame, Potential: blend.OnFold(k)}).Images(ctx, rows.Source.Matrix)
+			points, err := (&transport.Map{Frame: f.problem.Frame, Potential: blend.OnFold(k)}).Images(ctx, rows.Source.Matrix)
 			if err != nil {
 				return rows, err
 			}
@@ -58,28 +71,28 @@ func (j *job) newFinisher(ctx context.Context, blend stack.Blend, folds *split.F
 		}
 		return sample.Pair{Source: sample.Join(moved, shares), Target: sample.Join(targets, shares)}, nil
 	}
-	heldOutOf := func(k int) sample.Pair { return j.problem.HeldOutInUsersUnits(folds.Kept[k].Test.Pair) }
+	heldOutOf := func(k int) sample.Pair { return f.problem.HeldOutInUsersUnits(folds.Kept[k].Test.Pair) }
 	heldOut, err := images(heldOutOf)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	trial := finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()}
 	f.misses, f.doubt = f.forward.Misses(heldOut.Source, heldOut.Target, trial), f.forward.Doubt(trial)
-	if trial.CrossValidated && trial.FollowRows && f.misses.Any() && !mostlyAtoms(raw.Source) {
+	if trial.CrossValidated && trial.FollowRows && f.misses.Any() && !mostlyAtoms(f.problem.Source) {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
 		if err != nil {
-			return nil, err
+			return err
 		}
 		f.optimism = finish.MeasureOptimism(trainedOn.Source, heldOut.Source)
 	}
-	if frame := j.problem.Frame; frame.Basis.Rows == 0 {
+	if frame := f.problem.Frame; frame.Basis.Rows == 0 {
 		const mostRows = 4000
-		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(j.Split.Seed, 1))
+		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(f.Split.Seed, 1))
 		inFrame := func(s sample.Set) sample.Set { return s.At(frame.Enter(&frame.Target, s.Matrix)) }
 		f.recorrelate = finish.FaintColumnsMiss(inFrame(heldOut.Source), inFrame(heldOut.Target))
 	}
-	return f, nil
+	return nil
 }
 
 // mostlyAtoms reports whether new rows will mostly repeat the training rows, and so have the very same images.
@@ -93,9 +106,21 @@ func mostlyAtoms(s sample.Set) bool {
 	return mass > 0.5
 }
 
+// withoutDraws returns a finisher for maps that are never drawn from, and so need no curves for their ties.
+func (f finisher) withoutDraws() *finisher {
+	f.forward.Tied = make([]bool, len(f.forward.Tied))
+	return &f
+}
+
 // finishForward returns a map that was fitted on the given rows, finished in the forward direction.
 func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows sample.Pair) (*transport.Map, error) {
 	m := &fitted
+	if !f.stacked {
+		if f.walls != nil {
+			m.Forward, m.Backward = &f.forward.Rules, &f.backward.Rules
+		}
+		return m, nil
+	}
 	m.Onto = true
 	rows = f.forFinishing(rows)
 	var err error
@@ -157,33 +182,12 @@ func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
 	return err
 }
 
-// finish returns the winner as it is saved, and the same map as fitted on the main fold, for the verdict to judge.
-// A winner that no stack led to gets only the walls that the user declared.
-func (j *job) finish(ctx context.Context, winner choice, final *transport.Map, folds *split.Folds) (saved, judged *transport.Map, err error) {
-	main := folds.Kept[0].Train
-	judged = j.model(winner.Entry, winner.blend.OnFold(0), main).Map
-	if !winner.stacked {
-		if j.walls != nil {
-			forward, backward := finish.Blank(final.Dim()), finish.Blank(final.Dim())
-			forward.Declare(j.walls)
-			backward.DeclareWhereKept(j.walls, j.problem.Raw.Source.Matrix)
-			final.Forward, final.Backward, judged.Forward = &forward.Rules, &backward.Rules, &forward.Rules
-		}
-		return final, judged, nil
+// saved returns the map that was fitted on all rows, finished in both directions.
+func (f *finisher) saved(ctx context.Context, fitted *transport.Map) (*transport.Map, error) {
+	m, err := f.finishForward(ctx, *fitted, f.problem.Pair)
+	if err != nil || !f.stacked {
+		return m, err
 	}
-
-	j.Progress("finishing", 0, 1)
-	defer j.Progress("finishing", 1, 1)
-	f, err := j.newFinisher(ctx, winner.blend, folds)
-	if err != nil {
-		return nil, nil, err
-	}
-	if saved, err = f.finishForward(ctx, *final, j.problem.Pair); err != nil {
-		return nil, nil, err
-	}
-	if err := f.finishBackward(ctx, saved); err != nil || j.problem.Test != nil {
-		return saved, saved, err
-	}
-	judged, err = f.finishForward(ctx, *judged, folds.MainRows())
-	return saved, judged, err
+	defer f.Progress("finishing", 1, 1)
+	return m, f.finishBackward(ctx, m)
 }

@@ -108,6 +108,14 @@ func (l *labelling) count(each label, k int) int {
 	return len(each.rows[k])
 }
 
+// shareOf returns a label's share of the source, or of the target if only that has labels.
+func (l *labelling) shareOf(each label) float64 {
+	if l.InSource {
+		return each.shares[0]
+	}
+	return each.shares[1]
+}
+
 func (l *labelling) onBothSides(each label) bool { return l.count(each, 0) > 0 && l.count(each, 1) > 0 }
 
 // pooledRequest is for all labels together. Where both samples have labels, each gets one share of both, so that no mass need

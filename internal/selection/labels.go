@@ -12,6 +12,7 @@ import (
 
 	"brenier.example/brenier/internal/file/workdir"
 	"brenier.example/brenier/internal/numeric/parallel"
+	"brenier.example/brenier/internal/selection/judge"
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/leaderboard"
@@ -35,6 +36,7 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 
 	count := len(l.labels)
 	lines, maps, errs := make([]leaderboard.Label, count), make([]*transport.Map, count), make([]error, count)
+	verdicts := make([]judge.OfLabel, count)
 	var mutex sync.Mutex
 	var started, done int
 	const stage = "fitting each label"
@@ -46,7 +48,10 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 		started++
 		mutex.Unlock()
 
-		lines[k], maps[k], errs[k] = l.runOne(ctx, l.labels[k], own)
+		var result Outcome
+		lines[k], result, errs[k] = l.runOne(ctx, l.labels[k], own)
+		maps[k] = result.Winner.Map
+		verdicts[k] = judge.OfLabel{Name: lines[k].Name, Share: l.shareOf(l.labels[k]), Judgement: result.judgement}
 
 		mutex.Lock()
 		defer mutex.Unlock()
@@ -56,6 +61,7 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 	if err := cmp.Or(errs...); err != nil {
 		return Outcome{}, err
 	}
+	outcome.judgement.SpeakFor(verdicts)
 	model := &outcome.Winner
 	model.Label, model.Leaderboard.Labels, model.ByLabel = &l.Labelling, lines, maps
 	model.Leaderboard.Notes = append(l.notes(), model.Leaderboard.Notes...)
@@ -97,8 +103,8 @@ func (l *labelling) startOne(ctx context.Context, each label, r Request) (*job, 
 	return j, err
 }
 
-// runOne returns a label's line and its map, which is nil for the pooled one.
-func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderboard.Label, *transport.Map, error) {
+// runOne returns a label's line and its selection, whose map is nil for the pooled one.
+func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderboard.Label, Outcome, error) {
 	line := leaderboard.Label{
 		Name:       each.name,
 		SourceRows: l.count(each, 0),
@@ -120,10 +126,10 @@ func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderbo
 	}
 	if none, is := errors.AsType[noOwnMapError](err); is {
 		line.Note = none.reason
-		return line, nil, nil
+		return line, Outcome{}, nil
 	}
 	if err != nil {
-		return line, nil, fmt.Errorf("label %q: %w", each.name, err)
+		return line, Outcome{}, fmt.Errorf("label %q: %w", each.name, err)
 	}
 
 	model := outcome.Winner
@@ -144,9 +150,9 @@ func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderbo
 	// A label is finished on its own rows, unless they are too few for curves. But off a basis, only its own frame has its shift.
 	const rowsForCurves = 50
 	if model.ID == leaderboard.Pooled && min(line.SourceRows, line.TargetRows) < rowsForCurves && model.Frame.Basis.Rows == 0 {
-		return line, nil, nil
+		outcome.Winner.Map = nil
 	}
-	return line, model.Map, nil
+	return line, outcome, nil
 }
 
 // notes name the labels that one side lacks.

@@ -33,12 +33,13 @@ type Request struct {
 	// Label names the column that the inputs' labels came from.
 	Label string
 
-	Prepare   prepare.Settings
-	Split     split.Settings
-	Bounds    []leaderboard.Wall
-	Curvature *leaderboard.Curvature
-	Budget    policy.Budget
-	Workdir   string
+	Prepare    prepare.Settings
+	Split      split.Settings
+	Bounds     []leaderboard.Wall
+	Curvature  *leaderboard.Curvature
+	Replicates int
+	Budget     policy.Budget
+	Workdir    string
 	// Progress must not be nil.
 	Progress func(stage string, done, total int)
 
@@ -59,7 +60,8 @@ type Outcome struct {
 	// Candidates has, by ID, each scored candidate as fitted on the main fold.
 	Candidates map[string]transport.Model
 
-	blend stack.Blend
+	blend     stack.Blend
+	judgement *judge.Judgement
 }
 
 // job is a request that has been prepared and split.
@@ -71,6 +73,8 @@ type job struct {
 	folds      *split.Folds
 	candidates []race.Candidate
 	store      race.Store // nil without a work directory
+	// end is when the whole budget is spent. Budget is then the part of it that comes before the replicates.
+	end policy.Deadline
 }
 
 // Run makes the selection. If no candidate finishes, the error is a [*leaderboard.NoWinnerError].
@@ -108,30 +112,33 @@ func (j *job) run(ctx context.Context) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	saved, judged, err := j.finish(ctx, winner, model.Map, standings.Folds)
+	finisher, err := j.newFinisher(ctx, winner, standings.Folds)
 	if err != nil {
 		return Outcome{}, err
 	}
-	describeFinishing(saved, j.problem.Columns, board)
-	model.Map = saved
+	if model.Map, err = finisher.saved(ctx, model.Map); err != nil {
+		return Outcome{}, err
+	}
+	describeFinishing(model.Map, j.problem.Columns, board)
 	model.Leaderboard = board
-	board.Verdict, err = judge.Case{
-		Problem:   j.problem,
-		Standings: standings,
-		Score:     winner.Score,
-		Map:       judged,
-		Curvature: j.Curvature,
-		Seed:      j.Split.Seed,
-	}.Verdict(ctx)
+
+	judgement, err := j.judge(ctx, winner, standings, finisher.withoutDraws(), model.Map)
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{model, j.candidateModels(contest), winner.blend}, nil
+	board.Verdict = &judgement.Verdict
+	if err := j.replicate(ctx, winner, finisher.withoutDraws(), model, judgement); err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{model, j.candidateModels(contest), winner.blend, judgement}, nil
 }
 
 // start runs the stages that need no fitting.
 func start(ctx context.Context, r Request) (j *job, err error) {
-	j = &job{Request: r}
+	j = &job{Request: r, end: r.Budget.Deadline(1)}
+	if r.Replicates > 0 {
+		j.Budget = r.Budget.Share(policy.BeforeReplicates)
+	}
 	if j.field, err = parseField(r.Candidates, r.Families); err != nil {
 		return nil, err
 	}

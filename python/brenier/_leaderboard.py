@@ -4,6 +4,10 @@ import html
 from collections.abc import Iterator
 from typing import Any
 
+from ._errors import BrenierError
+
+_Z95 = 1.96
+
 
 class Leaderboard:
     """The candidates from best to worst, each a dict with the keys of `brenier fit --json`. It prints as a table."""
@@ -40,3 +44,25 @@ class Leaderboard:
         import pandas
 
         return pandas.DataFrame(self.candidates).set_index("id")
+
+    def changes(self, label: str | None = None) -> Any:
+        """The verdict's ranking of the columns as a pandas frame, with the ends of 95% intervals."""
+        import pandas
+
+        verdict = self.verdict
+        if label is not None:
+            boards = {line["label"]: line["leaderboard"] for line in self.labels if "leaderboard" in line}
+            if label not in boards:
+                raise BrenierError(f"the label {label!r} has no verdict of its own; those that have are {list(boards)[:20]}")
+            verdict = boards[label]["verdict"]
+        if "changes" not in verdict:
+            raise BrenierError("this model was saved by 0.1.0, which did not rank the columns; fit it again")
+        return pandas.DataFrame(map(_flatten, verdict["changes"])).set_index("column")
+
+
+def _flatten(change: dict[str, Any]) -> dict[str, Any]:
+    row = {"column": change["column"], "size": change["size"]}
+    for name in ("mean", "deviation"):
+        value, margin = change[name]["value"], _Z95 * change[name]["stderr"]
+        row |= {name: value, f"{name}_low": value - margin, f"{name}_high": value + margin}
+    return row | {name: change[name] for name in ("gap", "sampling_error") if name in change}

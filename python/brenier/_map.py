@@ -32,6 +32,7 @@ class TransportMap(Settings):
     preset : "paper" for the grids, training and criterion of Vacher and Vialard.
     budget : seconds after which the best map so far is returned.
     folds : folds of cross-validation, or 1 to hold out a quarter once. By default it depends on the size.
+    replicates : fit the winner again on both halves of this many random splits, for its sampling error and for `errors`.
     unbalanced : let groups of rows differ in share, so that each is moved onto its like. `growth` then says how each has grown.
     reach : sets the strength of `unbalanced`, and implies it: about the distance beyond which mass is dropped rather than moved.
     standardize : measure distance in each column's standard deviations.
@@ -192,6 +193,7 @@ class TransportMap(Settings):
         sample: bool,
         seed: int | None,
         keep_missing: bool,
+        displacement: bool = False,
     ) -> Any:
         if not 0 <= t <= 1:
             raise BrenierError(f"time must be from 0 to 1, not {t}")
@@ -199,11 +201,15 @@ class TransportMap(Settings):
         seed = self._seed(self.seed if seed is None else seed)
         points, options, label = self._routed(data, layout, label, to, "target" if inverse else "source")
         options |= {"Inverse": inverse, "Sample": bool(sample), "Seed": seed, "KeepMissing": bool(keep_missing)}
-        result, blobs = self._ask("apply", [points], Apply=options, Time=float(t))
+        result, blobs = self._ask("apply", [points], Apply=options, Time=float(t), Displacement=displacement)
         _warn(result["extrapolated"], "far outside the data that the map was fitted on, so this is extrapolation", 4)
         _warn(result["regularised"], "outside the range of the map, for which the regularised map was inverted", 4)
-        moved = _data.like(data, blobs[0].view(np.float64).reshape(-1, self.n_features_in_), layout, label)
-        return self._as_configured(moved, self.get_feature_names_out)
+        return self._shaped_like(data, blobs[0], layout, label)
+
+    def _shaped_like(self, data: Any, values: Any, layout: Layout, label: Any) -> Any:
+        """A value for each coordinate of each row, in the form in which data came."""
+        shaped = _data.like(data, values.view(np.float64).reshape(-1, self.n_features_in_), layout, label)
+        return self._as_configured(shaped, self.get_feature_names_out)
 
     def transform(
         self,
@@ -248,6 +254,24 @@ class TransportMap(Settings):
             X = _data.split(X, arguments["by"], arguments["source"], arguments["target"])[0]
         label = arguments.get("label")
         return self.transform(X, label=label[0] if isinstance(label, tuple | list) else None, keep_missing=self.missing is not None)
+
+    def displacement(self, X: Any, *, label: Any = None, to: Any = None, keep_missing: bool = False, obsm: str | None = None) -> Any:
+        """How far each source row moves, column by column, in the form that `transform` returns. The options are the same."""
+        return self._move(X, 1.0, obsm, label, to, inverse=False, sample=False, seed=None, keep_missing=keep_missing, displacement=True)
+
+    def errors(self, X: Any, *, label: Any = None, to: Any = None, keep_missing: bool = False, obsm: str | None = None) -> Any:
+        """The standard error of each value that `transform` returns, in the same form. It needs `replicates`, and leaves out bias."""
+        layout = self._fitted_layout(obsm)
+        points, options, label = self._routed(X, layout, label, to, "source")
+        _, blobs = self._ask("errors", [points], Apply=options | {"KeepMissing": bool(keep_missing)})
+        return self._shaped_like(X, blobs[0], layout, label)
+
+    def changes(self, label: Any = None) -> Any:
+        """The columns from the most changed down, as a pandas frame: for all rows, or for one label's."""
+        self._fitted_layout()
+        if self.leaderboard_ is None:
+            raise BrenierError("a candidate from a work directory has no verdict")
+        return self.leaderboard_.changes(None if label is None else _data.label_text(label))
 
     def growth(self, X: Any, *, label: Any = None, to: Any = None, keep_missing: bool = False, obsm: str | None = None) -> Array:
         """How much target mass each source row stands for, where a balanced map has 1.

@@ -24,6 +24,7 @@ class Settings:
     preset: str | None = None
     budget: float | None = None
     folds: int | None = None
+    replicates: int | None = None
     unbalanced: bool = False
     reach: float | None = None
     standardize: bool = False
@@ -126,6 +127,7 @@ class Settings:
             "Candidates": None if candidates is None else list(map(str, candidates)),
             "Budget": min(math.ceil(self._positive("budget", float) * 1e9), 2**62),
             "Folds": self._positive("folds", int),
+            "Replicates": self._positive("replicates", int),
             "Unbalanced": bool(self.unbalanced),
             "Reach": self._positive("reach", float),
             "Standardize": bool(self.standardize),

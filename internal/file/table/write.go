@@ -44,6 +44,11 @@ func destinationOf(path string) destination {
 // NamesData reports whether path has the extension of a format of points.
 func NamesData(path string) bool { return destinationOf(path).kind != "" }
 
+// NamesImage reports whether path has the extension of a picture.
+func NamesImage(path string) bool {
+	return slices.Contains([]string{".png", ".jpg"}, destinationOf(path).kind)
+}
+
 // KeepsOtherColumns reports whether the format that path names can hold columns other than the features.
 func KeepsOtherColumns(path string) bool {
 	return !slices.Contains([]string{".npy", ".npz", ".mat"}, destinationOf(path).kind)

@@ -3,12 +3,12 @@
 package marginal
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"brenier.example/brenier/internal/numeric/radix"
 	"brenier.example/brenier/sample"
 )
 
@@ -27,33 +27,25 @@ type Distribution struct {
 // Of returns the distribution of one column.
 func Of(s sample.Set, column int) Distribution { return New(s.Column(column), s.Weights, s.Draws) }
 
-// New returns the distribution of values, which it may reorder. draws may be nil, for one each.
+// New returns the distribution of values. draws may be nil, for one each.
 func New(values, weights, draws []float64) Distribution {
-	d := Distribution{Values: values[:0], Below: make([]float64, 1, len(values)+1), Draws: make([]float64, 0, len(values))}
-	add := func(value, weight, draws float64) {
-		if last := len(d.Values) - 1; last >= 0 && value == d.Values[last] {
+	n := len(values)
+	storage := make([]float64, 3*n+1)
+	d := Distribution{Values: storage[:0:n], Draws: storage[n : n : 2*n], Below: storage[2*n : 2*n+1]}
+	last := -1
+	for _, i := range radix.Order(nil, values) {
+		weight, count := weights[i], 1.0
+		if draws != nil {
+			count = draws[i]
+		}
+		d.Size += weight * weight / count
+		if last >= 0 && values[i] == d.Values[last] {
 			d.Below[last+1] += weight
-			d.Draws[last] += draws
-		} else {
-			d.Values, d.Below, d.Draws = append(d.Values, value), append(d.Below, d.Below[last+1]+weight), append(d.Draws, draws)
+			d.Draws[last] += count
+			continue
 		}
-		d.Size += weight * weight / draws
-	}
-	if floats.Min(weights) == floats.Max(weights) && (draws == nil || floats.Max(draws) == 1) {
-		slices.Sort(values) // several times faster than sorting records
-		for _, v := range values {
-			add(v, weights[0], 1)
-		}
-	} else {
-		type record struct{ value, weight, draws float64 }
-		records, s := make([]record, len(values)), sample.Set{Draws: draws}
-		for i, v := range values {
-			records[i] = record{v, weights[i], s.DrawsAt(i)}
-		}
-		slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.value, b.value) })
-		for _, r := range records {
-			add(r.value, r.weight, r.draws)
-		}
+		last++
+		d.Values, d.Below, d.Draws = append(d.Values, values[i]), append(d.Below, d.Below[last]+weight), append(d.Draws, count)
 	}
 	total := d.Below[len(d.Values)]
 	for i := range d.Below {

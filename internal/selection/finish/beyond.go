@@ -83,9 +83,9 @@ func (e edges) step(k int) float64 {
 // slopes pushes each column's most extreme rows outward, and measures how far that column's image follows.
 // It starts one step out, where an entropic map has run out of targets. In wide data one probe pushes several columns at once.
 func (e edges) slopes(ctx context.Context, f potential.Potential) (slopes [2][]float64, err error) {
-	const mostProbes, steps = 128, 3
+	const fewestProbes, mostProbes, mostValues, steps = 16, 128, 1 << 18, 3
 	d := e.points.Cols
-	probes := min(d, mostProbes)
+	probes := min(d, mostProbes, max(fewestProbes, mostValues/d))
 	for end, sign := range []float64{-1, 1} {
 		at := e.points.Take(e.rows[end][:probes])
 		beyond := at.Clone()

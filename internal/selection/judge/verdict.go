@@ -7,12 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/numeric/twosample"
-	"brenier.example/brenier/internal/selection/policy"
+	"brenier.example/brenier/internal/numeric/parallel"
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/internal/selection/stack"
-	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/leaderboard"
 	"brenier.example/brenier/sample"
 	"brenier.example/brenier/semidual"
@@ -22,43 +20,83 @@ import (
 type Case struct {
 	*prepare.Problem
 	Standings race.Standings
-	// Score is the winner's, and Map the winner as fitted and finished on the main fold.
-	Score semidual.Score
-	Map   *transport.Map
+	// Score is the winner's, and HeldOut what it made of rows that it had not seen.
+	Score   semidual.Score
+	HeldOut HeldOut
 	// Curvature may be nil.
 	Curvature *leaderboard.Curvature
 	Seed      uint64
 }
 
-// Verdict measures the winner on held-out rows.
-func (c Case) Verdict(ctx context.Context) (*leaderboard.Verdict, error) {
-	const mostRows = 500
-	v := &leaderboard.Verdict{
-		GainOverGaussian:  c.gainOver(stack.Gaussian),
-		GainOverIsotropic: c.gainOver(stack.Isotropic),
-		GainOverShift:     new(c.gainOver(stack.Shift)),
+// Judgement is a verdict, with what it takes to join it to those on other labels.
+type Judgement struct {
+	leaderboard.Verdict
+
+	// leastP is the smallest p-value that a miss could have had.
+	leastP float64
+	// distances has the discrepancy before and after the map, and apart reports that the first is more than chance.
+	distances [2]float64
+	apart     bool
+	// variances has each column's mean squared sampling error, and targetVariance is the target's total variance.
+	variances      []float64
+	targetVariance float64
+}
+
+// Judge measures the samples and the winner.
+func (c Case) Judge(ctx context.Context) (*Judgement, error) {
+	j := new(Judgement)
+	if err := c.compareScores(ctx, &j.Verdict); err != nil {
+		return nil, err
 	}
+	samples := c.Raw
+	if c.Growth != nil { // an unbalanced fit compares like with like
+		samples = sample.Pair{Source: c.Source.At(c.Raw.Source.Matrix), Target: c.Target.At(c.Raw.Target.Matrix)}
+	}
+	var differences contrast
+	var gaps []float64
+	parallel.For(2, func(task int) {
+		if task == 0 {
+			gaps = j.testMatch(c.HeldOut, c.Columns, c.Seed)
+			return
+		}
+		differences = newContrast(samples, c.Seed)
+		j.measureDistances(c.HeldOut, differences.units(), c.Seed)
+		asGiven := differences
+		if c.Growth != nil {
+			asGiven = newContrast(c.Raw, c.Seed)
+		}
+		j.EffectP, j.Groups = new(asGiven.effectP(c.Raw, c.Seed)), groupCount(c.Raw)
+	})
+	j.stateRemoved()
+	j.Changes = differences.changes(c.Columns, gaps)
+	j.targetVariance = floats.Dot(differences.deviations[1], differences.deviations[1])
+	return j, ctx.Err()
+}
+
+// StateSamplingError is given the mean squared sampling error of each column's outputs.
+func (j *Judgement) StateSamplingError(replicates int, variances []float64) {
+	j.variances = variances
+	total := floats.Sum(variances)
+	j.SamplingError = &leaderboard.SamplingError{Replicates: replicates, MeanSquare: total, Share: total / j.targetVariance}
+	for k, change := range j.Changes {
+		j.Changes[k].SamplingError = new(math.Sqrt(variances[change.Position-1]))
+	}
+}
+
+// compareScores fills in what comes from the criterion.
+func (c Case) compareScores(ctx context.Context, v *leaderboard.Verdict) (err error) {
+	v.GainOverGaussian = c.gainOver(stack.Gaussian)
+	v.GainOverIsotropic = c.gainOver(stack.Isotropic)
+	v.GainOverShift = new(c.gainOver(stack.Shift))
 	if c.Frame.ScalesRest() { // a plain shift would miss that too
 		change := c.Frame.Target.Rest - c.Frame.Source.Rest
 		v.GainOverShift.Value += change * change / 2
 	}
-	var err error
-	if v.W2Squared, err = c.w2Squared(ctx); err != nil {
-		return nil, err
-	}
 	if c.Curvature != nil {
 		v.Bound = c.bound()
 	}
-	rng := policy.Verdict.Rand(c.Seed, 0)
-	test := c.Standings.Folds.Kept[0].Test.Pair
-	test.Source = test.Source.Thin(mostRows, rng)
-	moved, err := c.Map.Move(ctx, c.HeldOutInUsersUnits(test).Source.Matrix, false, nil)
-	if err != nil {
-		return nil, err
-	}
-	images := test.Source.At(c.Frame.Enter(&c.Frame.Target, moved.Points))
-	v.Distance, v.NoiseFloor = twosample.Distance(images, test.Target, rng)
-	return v, nil
+	v.W2Squared, err = c.w2Squared(ctx)
+	return err
 }
 
 // unit converts a difference of J from working units to the data's.

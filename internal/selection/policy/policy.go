@@ -56,6 +56,8 @@ const (
 	RefitEnd = 0.9
 	// PooledEnd is the share for the map of all labels together. The labels divide the rest.
 	PooledEnd = 0.4
+	// BeforeReplicates is the share for the selection itself, when replicates follow it.
+	BeforeReplicates = 0.6
 	// WithoutRefit is added to the ends of the race and the stack when test samples leave nothing to refit.
 	WithoutRefit = 0.15
 	// AmpleTime is the share within which the refit must start to spend extra effort. It then has as long as all that came before.
@@ -119,6 +121,7 @@ const (
 	Components
 	Unbalanced
 	Labels
+	Replicates
 )
 
 // Rand returns the stream's generator for a seed. index tells repeated uses apart.

@@ -219,6 +219,11 @@ func (f *Frame) Leave(from, to *Side, points, images sample.Matrix) sample.Matri
 	return images
 }
 
+// CentreOffBasis returns the point that has the side's centre on the basis, and the given mean off it.
+func (f *Frame) CentreOffBasis(side *Side, mean []float64) []float64 {
+	return f.Leave(side, side, potential.Vector(mean), sample.NewMatrix(1, f.Dim())).Data
+}
+
 // Into returns the map from one side's working coordinates to those of another side with the same scales and basis.
 func (f *Frame) Into(side, other *Side) potential.Affine {
 	return potential.Affine{Scale: side.Unit / other.Unit, Shift: f.Enter(other, potential.Vector(side.Centre)).Data}

@@ -198,8 +198,13 @@ func (f *Folds) Share(k int) float64 {
 	return floats.Sum(f.HeldOut.Source.Weights[f.starts[k][0]:f.starts[k+1][0]])
 }
 
-// MainRows returns the main fold's training rows, before any thinning.
-func (f *Folds) MainRows() sample.Pair { return f.mainRows }
+// TrainingRows returns a kept fold's training rows, before any thinning.
+func (f *Folds) TrainingRows(k int) sample.Pair {
+	if k == 0 {
+		return f.mainRows
+	}
+	return f.Kept[k].Train.Pair
+}
 
 // Pool joins a score for each fold into one score on HeldOut, which has no preimages.
 func (f *Folds) Pool(scores []semidual.Score) semidual.Score {

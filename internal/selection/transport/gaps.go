@@ -36,12 +36,16 @@ func (m Model) Transport(ctx context.Context, points sample.Matrix, o Options) (
 	if err != nil || gaps == nil {
 		return moved, err
 	}
-	for _, i := range gaps {
-		copy(moved.Points.Row(i), slices.Repeat([]float64{math.NaN()}, points.Cols))
-	}
+	markGaps(moved.Points, gaps)
 	isGap := func(i int) bool { return math.IsNaN(moved.Points.Row(i)[0]) }
 	moved.Extrapolated, moved.Regularised = slices.DeleteFunc(moved.Extrapolated, isGap), slices.DeleteFunc(moved.Regularised, isGap)
 	return moved, nil
+}
+
+func markGaps(results sample.Matrix, gaps []int) {
+	for _, i := range gaps {
+		copy(results.Row(i), slices.Repeat([]float64{math.NaN()}, results.Cols))
+	}
 }
 
 // admit finds each row's label and the gaps. An ordinary point holds each gap's place, so that the other rows keep their numbers

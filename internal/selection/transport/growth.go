@@ -26,18 +26,17 @@ func (m Model) GrowthFactors(points sample.Matrix, o Options) ([]float64, error)
 		return nil, err
 	}
 	growth := m.growthAt(points)
-	err = m.eachLabel(route, func(k int, rows []int) error {
+	for k, rows := range m.eachLabel(route) {
 		for at, factor := range m.MapOf(k).growthAt(points.Take(rows)) {
 			if k != noLabel {
 				growth[rows[at]] = factor * m.Leaderboard.Labels[k].Growth
 			}
 		}
-		return nil
-	})
+	}
 	for _, i := range gaps {
 		growth[i] = math.NaN()
 	}
-	return growth, err
+	return growth, nil
 }
 
 func (m *Map) growthAt(points sample.Matrix) []float64 {

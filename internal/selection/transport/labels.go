@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -56,7 +57,7 @@ func (m *Model) restoreLabelled(root potential.Record, families []family.Family)
 		if part.Kind == leaderboard.Pooled {
 			continue
 		}
-		if m.ByLabel[k], err = (restorer{families, m.Potential}).restore(part); err != nil {
+		if m.ByLabel[k], err = (restorer{families, m.Map}).restore(part); err != nil {
 			return err
 		}
 		if m.ByLabel[k].Dim() != m.Dim() {
@@ -147,21 +148,19 @@ func (m Model) MapOf(k int) *Map {
 	return m.ByLabel[k]
 }
 
-// eachLabel passes on the rows of each label that has some.
-func (m Model) eachLabel(route []int, visit func(k int, rows []int) error) error {
+// eachLabel yields each label that has rows, with those rows.
+func (m Model) eachLabel(route []int) iter.Seq2[int, []int] {
 	rowsOf := make([][]int, 1+len(m.ByLabel))
 	for i, k := range route {
 		rowsOf[k-noLabel] = append(rowsOf[k-noLabel], i)
 	}
-	for at, rows := range rowsOf {
-		if rows == nil {
-			continue
-		}
-		if err := visit(at+noLabel, rows); err != nil {
-			return err
+	return func(yield func(int, []int) bool) {
+		for at, rows := range rowsOf {
+			if rows != nil && !yield(at+noLabel, rows) {
+				return
+			}
 		}
 	}
-	return nil
 }
 
 // moveByLabel is [Map.Move] with each row's own map. route may be nil.
@@ -173,17 +172,16 @@ func (m Model) moveByLabel(ctx context.Context, points sample.Matrix, route []in
 		return Moved{}, err
 	}
 	out := Moved{Points: sample.NewMatrix(points.Rows, points.Cols)}
-	err := m.eachLabel(route, func(k int, rows []int) error {
+	for k, rows := range m.eachLabel(route) {
 		moved, err := m.MapOf(k).Move(ctx, points.Take(rows), inverse, draw.OfRows(rows))
 		if err != nil {
-			return err
+			return Moved{}, err
 		}
 		out.Points.Put(rows, moved.Points)
 		out.Extrapolated = append(out.Extrapolated, sample.Pick(rows, moved.Extrapolated)...)
 		out.Regularised = append(out.Regularised, sample.Pick(rows, moved.Regularised)...)
-		return nil
-	})
+	}
 	slices.Sort(out.Extrapolated)
 	slices.Sort(out.Regularised)
-	return out, err
+	return out, nil
 }

@@ -36,6 +36,8 @@ type Map struct {
 	Calibrated bool
 	// Growth, unless nil, has the growth factors of an unbalanced fit.
 	Growth *prepare.Factors
+	// Halves has two maps for each replicate, which were fitted on the two halves of the rows.
+	Halves []*Map
 }
 
 // Moved is a set of points after a map.

@@ -14,7 +14,9 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-// The parts of a map's record. Growth factors come after them all.
+const mapKind = "model"
+
+// The parts of a map's record. Growth factors come after them all, and then the halves.
 const (
 	sourcePart = iota
 	targetPart
@@ -28,7 +30,7 @@ const (
 
 // Record returns the map as plain data. It fails if the potential is not [potential.Recordable].
 func (m *Map) Record() (potential.Record, error) {
-	root := potential.Record{Kind: "model", Arrays: map[string]sample.Matrix{}, Numbers: map[string]float64{}}
+	root := potential.Record{Kind: mapKind, Arrays: map[string]sample.Matrix{}, Numbers: map[string]float64{}}
 	flags := map[string]bool{"lifted": m.Frame.Lifted, "reduced": m.Frame.Reduced, "calibrated": m.Calibrated, "parts_ties": m.PartsTies}
 	for name, set := range flags {
 		if set {
@@ -59,6 +61,13 @@ func (m *Map) Record() (potential.Record, error) {
 	if m.Growth != nil {
 		root.Parts = append(root.Parts, m.Growth.Record())
 	}
+	for _, half := range m.Halves {
+		record, err := half.Record()
+		if err != nil {
+			return root, err
+		}
+		root.Parts = append(root.Parts, record)
+	}
 	return root, nil
 }
 
@@ -75,10 +84,39 @@ type restorer struct {
 	// families restore the potentials of their own kinds.
 	families []family.Family
 	// pooled is nil, but for a label's map.
-	pooled potential.Potential
+	pooled *Map
 }
 
 func (r restorer) restore(root potential.Record) (*Map, error) {
+	own := len(root.Parts)
+	for own > 0 && root.Parts[own-1].Kind == mapKind {
+		own--
+	}
+	halves := root.Parts[own:]
+	root.Parts = root.Parts[:own]
+	m, err := r.restoreAlone(root)
+	if err != nil {
+		return nil, err
+	}
+	for k, record := range halves {
+		forHalf := restorer{families: r.families}
+		if r.pooled != nil && k < len(r.pooled.Halves) { // a label's half borrows the pooled map's
+			forHalf.pooled = r.pooled.Halves[k]
+		}
+		half, err := forHalf.restoreAlone(record)
+		if err != nil {
+			return nil, err
+		}
+		if half.Dim() != m.Dim() || len(halves)%2 != 0 {
+			return nil, errors.New("its replicates do not match its map")
+		}
+		m.Halves = append(m.Halves, half)
+	}
+	return m, nil
+}
+
+// restoreAlone takes a record without halves.
+func (r restorer) restoreAlone(root potential.Record) (*Map, error) {
 	var growth *potential.Record
 	if last := len(root.Parts) - 1; last >= 0 && root.Parts[last].Kind == prepare.FactorsKind {
 		growth, root.Parts = &root.Parts[last], root.Parts[:last]
@@ -150,10 +188,10 @@ func (r restorer) potential(record potential.Record, dim int) (potential.Potenti
 	case "piecewise":
 		return potential.RestorePiecewise(record, dim)
 	case leaderboard.Pooled:
-		if r.pooled == nil || r.pooled.Dim() != dim {
+		if r.pooled == nil || r.pooled.Potential.Dim() != dim {
 			return nil, errors.New("it refers to a pooled map that it does not hold")
 		}
-		return Pooled{r.pooled}, nil
+		return Pooled{r.pooled.Potential}, nil
 	case "sum":
 		return potential.RestoreSum(record, inner)
 	case "reframed":

@@ -7,12 +7,12 @@ import (
 
 // axis maps values, or their base-ten logarithms, from [low, high] to the pixels [start, end].
 type axis struct {
-	log                   bool
+	log, horizontal       bool
 	low, high, start, end float64
 }
 
 func newAxis(log bool, start, end float64) *axis {
-	return &axis{log, math.Inf(1), math.Inf(-1), start, end}
+	return &axis{log: log, low: math.Inf(1), high: math.Inf(-1), start: start, end: end}
 }
 
 // level returns NaN for a value that the axis cannot show.
@@ -61,8 +61,32 @@ type tick struct {
 	label string
 }
 
+func widest(ticks []tick) (width float64) {
+	for _, t := range ticks {
+		width = max(width, widthOf(t.label))
+	}
+	return width
+}
+
+// ticks returns as many as have room for their labels.
 func (a *axis) ticks() []tick {
-	const most = 6
+	const most, fewest, space = 6, 2, 6
+	for count := most; ; count-- {
+		ticks := a.ticksUpTo(float64(count))
+		crowded := false
+		for k := 1; a.horizontal && k < len(ticks); k++ {
+			crowded = crowded || a.place(ticks[k].value)-a.place(ticks[k-1].value) < widest(ticks[k-1:k+1])+space
+		}
+		switch {
+		case !crowded:
+			return ticks
+		case count == fewest:
+			return ticks[:1]
+		}
+	}
+}
+
+func (a *axis) ticksUpTo(most float64) []tick {
 	var values []float64
 	if a.log && a.high-a.low > 0.8 {
 		multiples, stride := []float64{1}, math.Ceil((a.high-a.low)/most)
@@ -85,7 +109,7 @@ func (a *axis) ticks() []tick {
 				step *= factor
 			}
 		}
-		for k := range most + 1 {
+		for k := range int(most) + 1 {
 			values = append(values, (math.Ceil(low/step)+float64(k))*step+0)
 		}
 	}

@@ -2,19 +2,21 @@
 package chart
 
 import (
-	"fmt"
 	"html"
 	"math"
-	"strings"
+	"slices"
 )
 
 // Colours that stay distinct under the common kinds of colour blindness (Okabe and Ito).
 const (
-	Blue   = "#0072b2"
-	Orange = "#e69f00"
-	Green  = "#009e73"
-	Purple = "#cc79a7"
-	Grey   = "#777777"
+	Blue      = "#0072b2"
+	Orange    = "#e69f00"
+	Green     = "#009e73"
+	Purple    = "#cc79a7"
+	Vermilion = "#d55e00"
+	Sky       = "#56b4e9"
+	Black     = "#222222"
+	Grey      = "#777777"
 )
 
 // Mark is how a series is drawn.
@@ -26,6 +28,8 @@ const (
 	Dots               // large dots, with error bars if there are errors
 	Line               // joined in order
 	Arrows             // from each even point to the next
+	Bars               // from zero up; the bars of several series stand side by side
+	Unseen             // only widens the axes, so that plots can share them
 )
 
 // Series is a set of points drawn alike. One without a name is left out of the legend.
@@ -46,87 +50,118 @@ type Plot struct {
 	Series        []Series
 }
 
+// The layout, in pixels.
+const (
+	letterWidth = 7 // generous for digits at the font's size
+	lineHeight  = 16
+	edge        = 8
+	titleBase   = 17
+	barWidth    = 5
+)
+
+func widthOf(text string) float64 { return letterWidth * float64(len([]rune(text))) }
+
 // SVG draws the plot.
 func (p Plot) SVG() string {
-	const left, right, top, bottom = 62, 16, 48, 42
 	if p.Width == 0 {
 		p.Width, p.Height = 380, 270
 	}
-	x, y := newAxis(p.LogX, left, p.Width-right), newAxis(p.LogY, p.Height-bottom, top)
-	for _, s := range p.Series {
-		for i := range s.X {
-			x.include(s.X[i])
-			y.include(s.Y[i])
-			if s.Errors != nil {
-				y.include(s.Y[i] - s.Errors[i])
-				y.include(s.Y[i] + s.Errors[i])
-			}
+	var c canvas
+	const font = `font-family="system-ui,sans-serif" font-size="12" fill="#222"`
+	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" role="img" %s>`, p.Width, p.Height, font)
+	c.printf(`<title>%s</title><rect width="100%%" height="100%%" fill="#fff"/>`, html.EscapeString(p.Title))
+	c.text(edge, titleBase, `font-weight="600" font-size="13"`, shorten(p.Title, p.Width-4*edge))
+
+	x, y := p.axes(p.drawLegend(&c) + edge + 3)
+	for _, t := range x.ticks() {
+		c.printf(`<path d="M%.1f %.1fV%.1f" stroke="#e8e8e8"/>`, x.place(t.value), y.end, y.start)
+		if half := widthOf(t.label) / 2; x.place(t.value)+half <= p.Width {
+			c.text(x.place(t.value), y.start+lineHeight, `text-anchor="middle" fill="#555"`, t.label)
 		}
 	}
-	x.pad()
-	if y.pad(); p.EqualScales {
-		equalise(x, y)
-	}
-	var c canvas
-	c.printf(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %g %g" role="img" font-family="system-ui,sans-serif" font-size="12" fill="#222">`, p.Width, p.Height)
-	c.printf(`<title>%s</title><rect width="100%%" height="100%%" fill="#fff"/>`, html.EscapeString(p.Title))
-	c.text(8, 17, `font-weight="600" font-size="13"`, shorten(p.Title, p.Width))
-	for _, t := range x.ticks() {
-		c.printf(`<path d="M%.1f %dV%.1f" stroke="#e8e8e8"/>`, x.place(t.value), top, p.Height-bottom)
-		c.text(x.place(t.value), p.Height-bottom+15, `text-anchor="middle" fill="#555"`, t.label)
-	}
 	for _, t := range y.ticks() {
-		c.printf(`<path d="M%d %.1fH%.1f" stroke="#e8e8e8"/>`, left, y.place(t.value), p.Width-right)
-		c.text(left-5, y.place(t.value)+4, `text-anchor="end" fill="#555"`, t.label)
+		c.printf(`<path d="M%.1f %.1fH%.1f" stroke="#e8e8e8"/>`, x.start, y.place(t.value), x.end)
+		c.text(x.start-5, y.place(t.value)+4, `text-anchor="end" fill="#555"`, t.label)
 	}
-	c.text((left+p.Width-right)/2, p.Height-8, `text-anchor="middle"`, shorten(p.XLabel, p.Width))
-	c.text(-(top+p.Height-bottom)/2, 13, `text-anchor="middle" transform="rotate(-90)"`, shorten(p.YLabel, p.Height))
-	legend := 14.0
+	c.text((x.start+x.end)/2, p.Height-edge, `text-anchor="middle"`, shorten(p.XLabel, x.end-x.start))
+	c.text(-(y.start+y.end)/2, 13, `text-anchor="middle" transform="rotate(-90)"`, shorten(p.YLabel, p.Height-2*edge))
+
+	barSeries := len(slices.DeleteFunc(slices.Clone(p.Series), func(s Series) bool { return s.Mark != Bars }))
+	offset := -float64(barSeries-1) * barWidth / 2
 	for _, s := range p.Series {
-		if c.series(s, x, y); s.Name != "" {
-			c.printf(`<circle cx="%g" cy="33" r="4" fill="%s"/>`, legend, s.Colour)
-			c.text(legend+8, 37, "", s.Name)
-			legend += 24 + 6.5*float64(len([]rune(s.Name)))
+		switch s.Mark {
+		case Unseen:
+		case Bars:
+			c.bars(s, x, y, offset)
+			offset += barWidth
+		default:
+			c.series(s, x, y)
 		}
 	}
 	return c.String() + "</svg>"
 }
 
+// drawLegend wraps it as needed, and returns the base of its last line.
+func (p Plot) drawLegend(c *canvas) (base float64) {
+	const dot, gap, longest = 14, 14, 150
+	base, left := titleBase, math.Inf(1)
+	for _, s := range p.Series {
+		if s.Name == "" {
+			continue
+		}
+		name := shorten(s.Name, longest)
+		if left+dot+widthOf(name) > p.Width {
+			base, left = base+lineHeight+2, edge
+		}
+		c.printf(`<circle cx="%g" cy="%g" r="4" fill="%s"/>`, left+dot/3, base-4, s.Colour)
+		c.text(left+dot, base, "", name)
+		left += dot + widthOf(name) + gap
+	}
+	return base
+}
+
+// axes fits both axes to the series, with a left margin that holds the vertical axis's title and its widest tick.
+func (p Plot) axes(top float64) (x, y *axis) {
+	const right, bottom, besideTicks = 16, 42, 28
+	left := float64(besideTicks)
+	// Equal scales make the ticks depend on the margin, so it grows until they fit.
+	for {
+		x, y = newAxis(p.LogX, left, p.Width-right), newAxis(p.LogY, p.Height-bottom, top)
+		x.horizontal = true
+		for _, s := range p.Series {
+			s.widen(x, y)
+		}
+		x.pad()
+		y.pad()
+		if p.EqualScales {
+			equalise(x, y)
+		}
+		needed := besideTicks + widest(y.ticks())
+		if needed <= left {
+			return x, y
+		}
+		left = needed
+	}
+}
+
+func (s Series) widen(x, y *axis) {
+	for i := range s.X {
+		x.include(s.X[i])
+		y.include(s.Y[i])
+		if s.Mark == Bars {
+			y.include(0)
+		}
+		if s.Errors != nil {
+			y.include(s.Y[i] - s.Errors[i])
+			y.include(s.Y[i] + s.Errors[i])
+		}
+	}
+}
+
 func shorten(text string, pixels float64) string {
-	if runes, most := []rune(text), int(pixels/7); len(runes) > most {
+	runes, most := []rune(text), max(2, int(pixels/letterWidth))
+	if len(runes) > most {
 		return string(runes[:most-1]) + "…"
 	}
 	return text
-}
-
-type canvas struct{ strings.Builder }
-
-func (c *canvas) printf(format string, args ...any) { fmt.Fprintf(&c.Builder, format, args...) }
-
-func (c *canvas) text(x, y float64, attributes, text string) {
-	c.printf(`<text x="%.1f" y="%.1f" %s>%s</text>`, x, y, attributes, html.EscapeString(text))
-}
-
-// series draws with one path: a dot is a round-ended stroke of no length.
-func (c *canvas) series(s Series, x, y *axis) {
-	var path, bars canvas
-	for i := range s.X {
-		px, py := x.place(s.X[i]), y.place(s.Y[i])
-		switch {
-		case math.IsNaN(px + py):
-		case s.Mark == Line && path.Len() > 0:
-			path.printf("L%.1f %.1f", px, py)
-		case s.Mark == Arrows && i%2 == 1:
-			const head, spread = 5, 0.4
-			angle := math.Atan2(py-y.place(s.Y[i-1]), px-x.place(s.X[i-1]))
-			path.printf("L%.1f %.1fm%.1f %.1fL%.1f %.1fl%.1f %.1f", px, py, -head*math.Cos(angle-spread), -head*math.Sin(angle-spread),
-				px, py, -head*math.Cos(angle+spread), -head*math.Sin(angle+spread))
-		default:
-			if path.printf("M%.1f %.1fh0", px, py); s.Errors != nil {
-				bars.printf("M%.1f %.1fV%.1f", px, y.place(s.Y[i]-s.Errors[i]), y.place(s.Y[i]+s.Errors[i]))
-			}
-		}
-	}
-	style := map[Mark]string{Cloud: `stroke-width="4" opacity=".55"`, Dots: `stroke-width="8"`, Line: `stroke-width="2"`, Arrows: `opacity=".7"`}[s.Mark]
-	c.printf(`<g fill="none" stroke="%s" stroke-linecap="round" stroke-linejoin="round"><path d="%s" %s/><path d="%s"/></g>`, s.Colour, path.String(), style, bars.String())
 }

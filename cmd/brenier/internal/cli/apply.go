@@ -6,21 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 	"brenier.example/brenier/internal/file/table"
-	"brenier.example/brenier/sample"
 )
 
 type applyFlags struct {
 	tableFlags
-	output, label, growth string
-	options               brenier.ApplyOptions
-	keepMissing           bool
-	time                  float64
+	output, label             string
+	growth, errors            string
+	options                   brenier.ApplyOptions
+	keepMissing, displacement bool
+	time                      float64
 }
 
 func applyCommand() *cobra.Command {
@@ -39,6 +40,8 @@ func applyCommand() *cobra.Command {
 	flags.StringVar(&f.options.To, "to", "", "use this `label`'s map for every row, as is needed when only the other sample had labels")
 	flags.StringVar(&f.label, "label", "", "the `column` with each row's label (default the one that the model was fitted with)")
 	flags.StringVar(&f.growth, "growth", "", "also write each row's growth factor to this .csv or .tsv `file`")
+	flags.StringVar(&f.errors, "errors", "", "also write the sampling error of each output value to this .csv or .tsv `file`")
+	flags.BoolVar(&f.displacement, "displacement", false, "write how far each row moves, in place of where it lands")
 	flags.BoolVar(&f.options.Inverse, "inverse", false, "transport from the target back to the source")
 	flags.Float64Var(&f.time, "time", 1, "go only the fraction `T` of the way, from 0 to 1")
 	flags.BoolVar(&f.options.Sample, "sample", false, "draw from the transport plan, which parts tied rows, in place of each row's one image")
@@ -64,7 +67,7 @@ func (t *tally) add(found []int, batch *table.Batch) {
 
 func (t *tally) report(format string) {
 	if t.total > 0 {
-		tell(format, count(t.total, "row"), listRows(t.first))
+		tell(format, answers.Count(t.total, "row"), listRows(t.first))
 	}
 }
 
@@ -75,10 +78,13 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if f.keepMissing && f.dropMissing {
 		return errors.New("give either --keep-missing or --drop-missing")
 	}
+	if f.displacement && table.NamesImage(f.output) {
+		return errors.New("a picture cannot hold displacements, which may be negative; write .npy or .csv")
+	}
 	if err := checkOutput(f.output, modelPath, name); err != nil {
 		return err
 	}
-	if err := f.checkGrowth(modelPath, name); err != nil {
+	if err := f.checkSideFiles(modelPath, name); err != nil {
 		return err
 	}
 	model, err := brenier.Load(modelPath)
@@ -105,7 +111,7 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	model.Missing = append(model.Missing, f.missing...)
 	f.options.KeepMissing = f.keepMissing || f.dropMissing
 	var extrapolated, regularised tally
-	var growth []float64
+	var side sideResults
 	dropped := 0
 	err = table.Write(f.output, r, features, func(write table.WriteFunc) error {
 		for {
@@ -121,14 +127,14 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 			if labels >= 0 {
 				f.options.Labels = batch.Texts(labels)
 			}
-			moved, factors, err := f.move(ctx, model, points)
+			moved, more, err := f.move(ctx, model, points)
 			if err != nil && batch.First > 0 {
 				return fmt.Errorf("%s, counting from row %d: %w", r.Name, batch.First+1, err)
 			} else if err != nil {
 				return fmt.Errorf("%s: %w", r.Name, err)
 			}
-			rows, results := f.rowsToWrite(brenier.Interpolate(points, moved.Points, f.time))
-			growth = append(growth, sample.Pick(factors, rows)...)
+			rows, results := f.rowsToWrite(moved.Points)
+			side.add(more, rows)
 			dropped += points.Rows - len(rows)
 			extrapolated.add(moved.Extrapolated, &batch)
 			regularised.add(moved.Regularised, &batch)
@@ -140,13 +146,13 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.writeGrowth(growth); err != nil {
+	if err := f.writeSideFiles(side, model); err != nil {
 		return err
 	}
 	extrapolated.report("extrapolation for %s far outside the data that the map was fitted on: %s")
 	regularised.report("inverted the regularised map for %s outside the range of this one: %s")
 	if dropped > 0 {
-		tell("left out %s with missing values", count(dropped, "row"))
+		tell("left out %s with missing values", answers.Count(dropped, "row"))
 	}
 	if others := r.List(features); others != "" && !table.KeepsOtherColumns(f.output) {
 		tell("%s holds only the coordinates; write .csv or .parquet to keep the columns %s", f.output, others)
@@ -174,36 +180,25 @@ func (f *applyFlags) labelColumn(r *table.Reader, model *brenier.Model) (int, er
 	return found[0], nil
 }
 
-// move returns a batch's images and, if they are wanted, its growth factors.
-func (f *applyFlags) move(ctx context.Context, model *brenier.Model, points brenier.Matrix) (brenier.Transported, []float64, error) {
+// move returns what a batch's rows become, and whatever else is wanted of them.
+func (f *applyFlags) move(ctx context.Context, model *brenier.Model, points brenier.Matrix) (brenier.Transported, sideResults, error) {
+	var side sideResults
 	moved, err := model.Transport(ctx, points, f.options)
-	if err != nil || f.growth == "" {
-		return moved, nil, err
+	if err != nil {
+		return moved, side, err
 	}
-	factors, err := model.Growth(points, f.options)
-	return moved, factors, err
-}
-
-func (f *applyFlags) checkGrowth(inputs ...string) error {
-	switch {
-	case f.growth == "":
-		return nil
-	case filepath.Clean(f.growth) == filepath.Clean(f.output):
-		return errors.New("the growth factors would overwrite the moved points; give them another name")
+	moved.Points = brenier.Interpolate(points, moved.Points, f.time)
+	if f.displacement {
+		moved.Points = brenier.Displacement(points, moved.Points)
 	}
-	return cmp.Or(table.CheckResultsName(f.growth), checkOutput(f.growth, inputs...))
-}
-
-func (f *applyFlags) writeGrowth(factors []float64) error {
-	if f.growth == "" {
-		return nil
+	if f.growth != "" {
+		side.growth, err = model.Growth(points, f.options)
 	}
-	return table.WriteResults(f.growth, func(yield func([]string) bool) {
-		more := yield([]string{"growth"})
-		for i := 0; more && i < len(factors); i++ {
-			more = yield([]string{table.NumberCell(factors[i])})
-		}
-	})
+	if f.errors != "" && err == nil {
+		side.errors, err = model.Errors(ctx, points, f.options)
+		floats.Scale(f.time, side.errors.Data)
+	}
+	return moved, side, err
 }
 
 // rowsToWrite leaves out the gaps, unless they are to be kept.

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 	"brenier.example/brenier/cmd/brenier/internal/experiment"
 	"brenier.example/brenier/internal/file/atomicfile"
 	"brenier.example/brenier/internal/file/table"
@@ -106,7 +107,7 @@ func (f *experimentFlags) command(use, short string, args cobra.PositionalArgs, 
 				return err
 			}
 		}
-		return say(fmt.Sprintf("Drew %s in %s.\n", count(len(out.Figures), "figure"), f.figures))
+		return say(fmt.Sprintf("Drew %s in %s.\n", answers.Count(len(out.Figures), "figure"), f.figures))
 	}}
 }
 

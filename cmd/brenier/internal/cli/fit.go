@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 	"brenier.example/brenier/internal/file/table"
 )
 
@@ -37,7 +38,7 @@ func fitCommand() *cobra.Command {
   brenier fit a.npy b.npy --candidate gaussian --candidate sinkhorn:eps=0.5,0.1`,
 		Args: arguments(2, 2),
 		RunE: func(c *cobra.Command, args []string) error {
-			if err := requirePositive(c, "delta", "tol", "folds", "pca", "reach"); err != nil {
+			if err := requirePositive(c, "delta", "tol", "folds", "pca", "reach", "replicates"); err != nil {
 				return err
 			}
 			return f.run(c.Context(), args)
@@ -50,6 +51,7 @@ func fitCommand() *cobra.Command {
 	flags.StringVar(&f.preset, "preset", "", "paper: the paper's grids, training and criterion")
 	flags.StringVar(&f.budget, "budget", "", "return the best map found within this `time`, such as 30, 90s or 5m")
 	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML report to this `file`")
+	flags.IntVar(&o.Replicates, "replicates", 0, "fit the winner again on both halves of `N` random splits, for its sampling error")
 	flags.StringVar(&f.testSource, "test-source", "", "held-out source `file`; with test files nothing is split or refitted")
 	flags.StringVar(&f.testTarget, "test-target", "", "held-out target `file`")
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
@@ -208,7 +210,7 @@ func (f *fitFlags) runShard(ctx context.Context, source, target brenier.Sample) 
 	}
 	done, err := brenier.FitShard(ctx, source, target, f.options, index, shards)
 	if err == nil {
-		tell("shard %s: %s in %s; when all shards have run, repeat the command without --shard", f.shard, count(done, "fit"), f.options.Workdir)
+		tell("shard %s: %s in %s; when all shards have run, repeat the command without --shard", f.shard, answers.Count(done, "fit"), f.options.Workdir)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 	"brenier.example/brenier/internal/file/table"
 )
 
@@ -192,7 +193,7 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 		c.DropWhereEmpty(text(labelRole))
 	}
 	if c.Dropped > 0 {
-		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, count(c.Dropped, "row")))
+		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, answers.Count(c.Dropped, "row")))
 	}
 	out := brenier.Sample{
 		Points:  c.Points,

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 )
 
 func inspectCommand() *cobra.Command {
@@ -68,7 +69,7 @@ func describe(m *brenier.Model) string {
 		return align(rows)
 	}
 	for i, s := range m.Leaderboard.Samples[:min(4, len(m.Leaderboard.Samples))] {
-		text := fmt.Sprintf("%s: %s, %d distinct", s.Name, count(s.Rows, "row"), s.Distinct)
+		text := fmt.Sprintf("%s: %s, %d distinct", s.Name, answers.Count(s.Rows, "row"), s.Distinct)
 		if s.Outliers != nil {
 			text += "; outliers left out: " + listRows(s.Outliers)
 		}

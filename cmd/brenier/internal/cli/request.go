@@ -28,6 +28,7 @@ type request struct {
 	Apply         brenier.ApplyOptions
 	Match         brenier.MatchOptions
 	Time          float64
+	Displacement  bool
 	Path, Command string
 
 	server *server
@@ -93,6 +94,9 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	case "growth":
 		growth, err := model.Growth(r.sample(0).Points, r.Apply)
 		return nil, [][]byte{wire.Bytes(growth)}, err
+	case "errors":
+		errors, err := model.Errors(ctx, r.sample(0).Points, r.Apply)
+		return nil, [][]byte{wire.Bytes(errors.Data)}, err
 	case "match":
 		return r.match(ctx, model)
 	case "score":
@@ -180,6 +184,9 @@ func (r *request) apply(ctx context.Context, model *brenier.Model) (any, [][]byt
 		return nil, nil, err
 	}
 	moved.Points = brenier.Interpolate(points, moved.Points, r.Time)
+	if r.Displacement {
+		moved.Points = brenier.Displacement(points, moved.Points)
+	}
 	return map[string][]int{"extrapolated": moved.Extrapolated, "regularised": moved.Regularised}, [][]byte{wire.Bytes(moved.Points.Data)}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/cmd/brenier/internal/answers"
 )
 
 // say writes results to standard output.
@@ -41,7 +42,7 @@ func show(board *brenier.Leaderboard, asJSON bool) error {
 func tellOutliers(board *brenier.Leaderboard, among string) {
 	for _, s := range board.Samples {
 		if s.Outliers != nil {
-			left := count(len(s.Outliers), "gross outlier")
+			left := answers.Count(len(s.Outliers), "gross outlier")
 			tell("%s: left out %s, far from all others%s: %s; --keep-outliers keeps them", s.Name, left, among, listRows(s.Outliers))
 		}
 	}
@@ -52,11 +53,11 @@ func formatLabels(labels []brenier.Label) string {
 	if labels == nil {
 		return ""
 	}
-	rows := [][]string{{"label", "source", "target", "growth", "borrowed", "map", ""}}
+	rows := [][]string{{"label", "passes", "source", "target", "growth", "borrowed", "map", ""}}
 	for _, l := range labels {
-		name := strings.Join(strings.Fields(l.Name), " ")
+		source, target := strconv.Itoa(l.SourceRows), strconv.Itoa(l.TargetRows)
 		growth, borrowed := fmt.Sprintf("%.3g", l.Growth), fmt.Sprintf("%.0f%%", 100*l.Borrowed)
-		rows = append(rows, []string{name, strconv.Itoa(l.SourceRows), strconv.Itoa(l.TargetRows), growth, borrowed, l.Selected, l.Note})
+		rows = append(rows, []string{l.Name, answers.Passes(l), source, target, growth, borrowed, l.Selected, l.Note})
 	}
 	return align(rows) + "\nThe pooled map, of all labels together, which each may borrow from:\n\n"
 }
@@ -75,7 +76,7 @@ type extraColumn struct {
 	cells map[string]string
 }
 
-func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
+func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 	rows := [][]string{{"", "candidate", "score", "gap", "stderr", ""}}
 	number := func(v *float64, format string) string {
 		if v == nil {
@@ -105,58 +106,67 @@ func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
 		}
 		rows[i] = append(rows[i][:5], cell, rows[i][5])
 	}
-	text := formatLabels(board.Labels) + align(rows)
-	text += "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
-	switch {
-	case board.Folds > 1:
-		text += fmt.Sprintf("Scored by %d-fold cross-validation.", board.Folds)
-	case board.Folds == 1:
-		text += "Scored on held-out rows."
-	default:
-		text += "Scored on the samples given for testing."
-	}
-	if text += " Selected " + board.Selected; board.Refitted {
-		text += ", and refitted it on all rows"
-	}
-	text += ".\n"
-	for _, note := range board.Notes {
-		text += note + "\n"
-	}
-	if board.Verdict != nil {
-		text += "\n" + formatVerdict(board.Verdict)
-	}
-	return text
+	return align(rows) + "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
 }
 
-func formatVerdict(v *brenier.Verdict) string {
-	estimate := func(e brenier.Estimate) string { return fmt.Sprintf("%.4g ± %.2g", e.Value, e.Stderr) }
-	match := "no difference detected"
-	if v.Distance > v.NoiseFloor {
-		match = "they still differ"
+// formatBoard leads with the verdict's answers, and then says how the map was chosen.
+func formatBoard(board *brenier.Leaderboard, extra *extraColumn) string {
+	var text strings.Builder
+	if board.Verdict != nil {
+		text.WriteString(formatAnswers(board))
 	}
-	rows := [][]string{
-		{"gain over the Gaussian map", estimate(v.GainOverGaussian)},
-		{"gain over a shift and scale", estimate(v.GainOverIsotropic)},
+	if board.Notes != nil {
+		text.WriteString(strings.Join(board.Notes, "\n") + "\n\n")
 	}
-	if v.GainOverShift != nil {
-		rows = append(rows, []string{"gain over a shift", estimate(*v.GainOverShift)})
+	text.WriteString(formatLabels(board.Labels) + formatCandidates(board, extra))
+	switch {
+	case board.Folds > 1:
+		fmt.Fprintf(&text, "Scored by %d-fold cross-validation.", board.Folds)
+	case board.Folds == 1:
+		text.WriteString("Scored on held-out rows.")
+	default:
+		text.WriteString("Scored on the samples given for testing.")
 	}
-	rows = append(rows,
-		[]string{"squared distance W2², from below", estimate(v.W2Squared)},
-		[]string{"moved source against target", fmt.Sprintf("MMD %.3g, noise floor %.3g: %s", v.Distance, v.NoiseFloor, match)},
-	)
-	if b := v.Bound; b != nil {
-		rows = append(rows, []string{"error bound", fmt.Sprintf("%.3g × the best candidate's error + %.3g, with probability %.0f%%", b.Factor, b.Additive, 100*b.Confidence)})
+	text.WriteString(" Selected " + board.Selected)
+	if board.Refitted {
+		text.WriteString(", and refitted it on all rows")
 	}
-	return align(rows)
+	text.WriteString(".\n")
+	if board.Verdict != nil {
+		text.WriteString(strings.Join(answers.OnScores(board), "\n") + "\n")
+	}
+	return text.String()
 }
+
+func formatAnswers(board *brenier.Leaderboard) string {
+	const changesListed = 5
+	var text strings.Builder
+	for _, answer := range answers.To(board, changesListed) {
+		text.WriteString(answer.Question + " " + answer.Reply + "\n")
+		for _, detail := range answer.Details {
+			text.WriteString("  " + oneLine(detail) + "\n")
+		}
+		for line := range strings.Lines(align(answer.Table)) {
+			text.WriteString("  " + line)
+		}
+		text.WriteString("\n")
+	}
+	return text.String()
+}
+
+// oneLine keeps a name with tabs or line ends from breaking a table.
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // align lays rows out as a table.
 func align(rows [][]string) string {
 	var aligned strings.Builder
 	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		_, _ = fmt.Fprintln(w, strings.Join(row, "\t")) // a string takes everything
+		cells := make([]string, len(row))
+		for k, cell := range row {
+			cells[k] = oneLine(cell)
+		}
+		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // a string takes everything
 	}
 	_ = w.Flush()
 	var trimmed strings.Builder
@@ -164,13 +174,6 @@ func align(rows [][]string) string {
 		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
 	return trimmed.String()
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 const rowsListed = 10

@@ -2,133 +2,183 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier"
 	"brenier.example/brenier/cmd/brenier/internal/chart"
-	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/sample"
 )
 
-// clouds are samples of the source, its images and the target, in random order, with equal weights.
-type clouds struct {
-	source, moved, target sample.Matrix
-	names                 []string
+// fewestPlaces is the number of different positions under which a figure says less than a sentence.
+const fewestPlaces = 3
+
+func worthDrawing(places []float64) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(places)))) >= fewestPlaces
 }
 
-const (
-	sourceColour, targetColour, movedColour = chart.Blue, chart.Orange, chart.Green
-
-	dotsDrawn, arrowsDrawn, marginalsDrawn = 700, 45, 12
-)
-
-// mapFigures shows the map itself: as a curve in one dimension, and otherwise as displacements in a plane.
-func (c clouds) mapFigures() ([]chart.Plot, error) {
+// mapSection shows the map itself: as a curve in one dimension, and otherwise as displacements in a plane.
+func (c clouds) mapSection(standardized bool) (section, error) {
+	s := section{Title: "The map", Hint: "A random sample of the rows.", Large: true}
 	if c.source.Cols == 1 {
-		order, curve := make([]int, min(c.source.Rows, dotsDrawn)), chart.Series{Colour: movedColour, Mark: chart.Line}
-		curve.X = slices.Clone(c.source.Data[:len(order)])
-		floats.Argsort(curve.X, order)
-		curve.Y = c.moved.Take(order).Data
-		return []chart.Plot{{Title: "The map", XLabel: c.names[0] + " in the source", YLabel: c.names[0] + " after transport", Series: []chart.Series{curve}}}, nil
+		s.Plots = c.curves()
+		return s, nil
 	}
-	flat, labels, err := c.flatten()
+	if standardized {
+		c = c.standardised()
+		s.Hint += " The columns are standardised, as they were for the fit."
+	}
+	flat, err := c.flattened()
 	if err != nil {
-		return nil, err
+		return s, err
 	}
-	dots := func(name, colour string, m sample.Matrix) chart.Series {
-		m = m.Slice(0, min(m.Rows, dotsDrawn))
-		return chart.Series{Name: name, Colour: colour, X: m.Column(0), Y: m.Column(1)}
-	}
-	arrows := chart.Series{Name: "displacement", Colour: "#333333", Mark: chart.Arrows}
+	arrows := chart.Series{Name: "displacement", Colour: chart.Black, Mark: chart.Arrows}
 	for i := range min(flat.source.Rows, arrowsDrawn) {
 		from, to := flat.source.Row(i), flat.moved.Row(i)
 		arrows.X, arrows.Y = append(arrows.X, from[0], to[0]), append(arrows.Y, from[1], to[1])
 	}
-	target := dots("target", targetColour, flat.target)
-	plots := []chart.Plot{
-		{Title: "Where the map sends the source", Series: []chart.Series{dots("source", sourceColour, flat.source), target, arrows}},
-		{Title: "The transported source against the target", Series: []chart.Series{target, dots("transported", movedColour, flat.moved)}},
+	target, moved := dots("target", targetColour, flat.target), dots("moved", movedColour, flat.moved)
+	s.Plots = []chart.Plot{
+		flat.scatter("Where the map sends the source", dots("source", sourceColour, flat.source), target, arrows),
+		flat.scatter("The moved source against the target", target, moved),
 	}
-	for i := range plots {
-		plots[i].XLabel, plots[i].YLabel, plots[i].EqualScales, plots[i].Width, plots[i].Height = labels[0], labels[1], true, 460, 400
-	}
-	return plots, nil
-}
-
-// flatten projects on the two principal axes of the pooled samples.
-func (c clouds) flatten() (clouds, []string, error) {
-	if c.source.Cols == 2 {
-		return c, c.names, nil
-	}
-	pooled := sample.Uniform(sample.Concat(c.source, c.target))
-	mean := pooled.Mean()
-	deviations := linalg.Deviations(pooled, mean)
-	found, err := linalg.PrincipalAxes(deviations, 2)
-	axes := sample.NewMatrix(2, pooled.Cols) // data on a line have only one
-	copy(axes.Data, found.Data)
-	axes = linalg.Transpose(axes)
-	project := func(m sample.Matrix) sample.Matrix {
-		m = m.Clone()
-		for i := range m.Rows {
-			floats.Sub(m.Row(i), mean)
+	if c.movedLabels != nil {
+		colours := newPalette(c.movedLabels)
+		target.Name, target.Mark, moved.Name, moved.Mark = "", chart.Unseen, "", chart.Unseen
+		s.Plots = append(s.Plots, flat.scatter("The moved source, by label", append(colours.dots(flat.moved, c.movedLabels), target)...))
+		if len(c.targetLabels) > 0 {
+			s.Plots = append(s.Plots, flat.scatter("The target, by label", append(colours.dots(flat.target, c.targetLabels), moved)...))
 		}
-		return linalg.Mul(m, axes)
 	}
-	labels, scores := make([]string, 2), linalg.Mul(deviations, axes)
-	for k := range labels {
-		labels[k] = fmt.Sprintf("principal axis %d (%.0f%% of the variance)", k+1, 100*math.Pow(floats.Norm(scores.Column(k), 2)/floats.Norm(deviations.Data, 2), 2))
-	}
-	return clouds{project(c.source), project(c.moved), project(c.target), nil}, labels, err
+	return s, nil
 }
 
-func (c clouds) marginals() []chart.Plot {
-	var plots []chart.Plot
-	for k := range min(c.source.Cols, marginalsDrawn) {
-		plots = append(plots, chart.Plot{Title: c.names[k], YLabel: "density", Width: 330, Height: 220, Series: []chart.Series{
-			density("source", sourceColour, c.source.Column(k)), density("target", targetColour, c.target.Column(k)), density("transported", movedColour, c.moved.Column(k)),
-		}})
+// curves draws a map of one column, with a curve for each of the largest labels.
+func (c clouds) curves() []chart.Plot {
+	if !worthDrawing(c.source.Data) {
+		return nil
 	}
-	return plots
+	points := sample.NewMatrix(c.source.Rows, 2)
+	for i := range points.Rows {
+		copy(points.Row(i), []float64{c.source.Data[i], c.moved.Data[i]})
+	}
+	series := []chart.Series{dots("", movedColour, points)}
+	if c.movedLabels != nil {
+		series = newPalette(c.movedLabels).dots(points, c.movedLabels)
+	}
+	for k := range series[:min(len(series), len(labelColours))] {
+		order := make([]int, len(series[k].X))
+		floats.Argsort(series[k].X, order)
+		series[k].Y, series[k].Mark = sample.Pick(series[k].Y, order), chart.Line
+	}
+	return []chart.Plot{{Title: "The map", XLabel: c.names[0] + " in the source", YLabel: c.names[0] + " after transport", Series: series}}
 }
 
-// density is a frequency polygon of the central 99% of the values.
-func density(name, colour string, values []float64) chart.Series {
-	slices.Sort(values)
-	bins, s := min(30, 3+int(math.Sqrt(float64(len(values)))/2)), chart.Series{Name: name, Colour: colour, Mark: chart.Line}
-	low, high := values[len(values)/200], values[len(values)-1-len(values)/200]
-	width := (high - low) / float64(bins)
-	for b := -1; b <= bins && width > 0; b++ {
-		from, _ := slices.BinarySearch(values, low+float64(b)*width)
-		to, _ := slices.BinarySearch(values, low+float64(b+1)*width)
-		s.X, s.Y = append(s.X, low+(float64(b)+0.5)*width), append(s.Y, float64(to-from)/float64(len(values))/width)
+// relationSection shows the pairs of columns whose order or dependence the map misses.
+func (c clouds) relationSection(v *brenier.Verdict) section {
+	const most = 2
+	s := section{Title: "Columns that go together differently", Large: true}
+	for _, miss := range v.Misses {
+		if len(miss.Columns) != 2 || miss.Trifle || len(s.Plots) == most {
+			continue
+		}
+		first, second := slices.Index(c.names, miss.Columns[0]), slices.Index(c.names, miss.Columns[1])
+		if min(first, second) < 0 {
+			continue
+		}
+		pair := c.mapped(miss.Columns, func(m sample.Matrix) sample.Matrix {
+			out := sample.NewMatrix(m.Rows, 2)
+			for i := range m.Rows {
+				copy(out.Row(i), []float64{m.Row(i)[first], m.Row(i)[second]})
+			}
+			return out
+		})
+		title := miss.Columns[1] + " against " + miss.Columns[0]
+		plot := pair.scatter(title, dots("target", targetColour, pair.target), dots("moved", movedColour, pair.moved))
+		plot.EqualScales = false
+		s.Plots = append(s.Plots, plot)
 	}
 	return s
 }
 
-// settingFigures plots the gap against each numeric setting that takes several values within a family.
-func settingFigures(board *brenier.Leaderboard) []chart.Plot {
-	series := map[[2]string]chart.Series{}
+func dots(name, colour string, points sample.Matrix) chart.Series {
+	points = points.Slice(0, min(points.Rows, dotsDrawn))
+	return chart.Series{Name: name, Colour: colour, X: points.Column(0), Y: points.Column(1)}
+}
+
+// scatter is for clouds of two coordinates.
+func (c clouds) scatter(title string, series ...chart.Series) chart.Plot {
+	return chart.Plot{Title: title, XLabel: c.names[0], YLabel: c.names[1], EqualScales: true, Width: 460, Height: 400, Series: series}
+}
+
+var labelColours = []string{chart.Blue, chart.Orange, chart.Green, chart.Purple, chart.Vermilion, chart.Sky, chart.Black}
+
+// palette lists the labels that get a colour: the largest, in their natural order.
+type palette []string
+
+func newPalette(labels []string) palette {
+	counts := map[string]int{}
+	for _, label := range labels {
+		counts[label]++
+	}
+	names := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], sample.CompareLabels(a, b)) })
+	names = names[:min(len(names), len(labelColours))]
+	slices.SortFunc(names, sample.CompareLabels)
+	return names
+}
+
+// dots returns a series for each colour, and then one for any other labels.
+func (p palette) dots(points sample.Matrix, labels []string) []chart.Series {
+	rows := make([][]int, len(p)+1)
+	for i, label := range labels[:min(len(labels), dotsDrawn)] {
+		k := slices.Index(p, label)
+		if k < 0 {
+			k = len(p)
+		}
+		rows[k] = append(rows[k], i)
+	}
+	var series []chart.Series
+	for k, name := range p {
+		series = append(series, dots(name, labelColours[k], points.Take(rows[k])))
+	}
+	if others := rows[len(p)]; others != nil {
+		series = append(series, dots("others", "#bbbbbb", points.Take(others)))
+	}
+	return series
+}
+
+// settingSection plots the gap against each numeric setting that takes several values within a family.
+func settingSection(board *brenier.Leaderboard) section {
+	type setting struct{ family, key string }
+	series := map[setting]chart.Series{}
 	for _, c := range board.Candidates {
 		for key := range c.Params {
-			if value, numeric := c.Params[key].(float64); numeric && c.Gap != nil {
-				s := series[[2]string{c.Family, key}]
+			value, numeric := c.Params[key].(float64)
+			if numeric && c.Gap != nil {
+				s := series[setting{c.Family, key}]
 				s.X, s.Y, s.Errors = append(s.X, value), append(s.Y, *c.Gap), append(s.Errors, sample.Z95**c.Stderr)
-				series[[2]string{c.Family, key}] = s
+				series[setting{c.Family, key}] = s
 			}
 		}
 	}
-	var plots []chart.Plot
-	for _, key := range slices.SortedFunc(maps.Keys(series), func(a, b [2]string) int { return cmp.Compare(a[0]+a[1], b[0]+b[1]) }) {
-		s := series[key]
-		if low, high := slices.Min(s.X), slices.Max(s.X); low < high {
-			s.Colour, s.Mark = chart.Blue, chart.Dots
-			plots = append(plots, chart.Plot{Title: key[0] + ": " + key[1], XLabel: key[1], YLabel: "gap to the winner", LogX: low > 0 && high > 7*low, Series: []chart.Series{s}})
+	figures := section{Title: "The score against each setting", Hint: "With 95% intervals."}
+	byName := func(a, b setting) int { return cmp.Or(cmp.Compare(a.family, b.family), cmp.Compare(a.key, b.key)) }
+	for _, each := range slices.SortedFunc(maps.Keys(series), byName) {
+		const wideRatio = 7
+		s := series[each]
+		if !worthDrawing(s.X) || slices.Min(s.Y) == slices.Max(s.Y) {
+			continue
 		}
+		s.Colour, s.Mark = chart.Blue, chart.Dots
+		figures.Plots = append(figures.Plots, chart.Plot{
+			Title:  each.family + ": " + each.key,
+			XLabel: each.key,
+			YLabel: "gap to the winner",
+			LogX:   slices.Min(s.X) > 0 && slices.Max(s.X) > wideRatio*slices.Min(s.X),
+			Series: []chart.Series{s},
+		})
 	}
-	return plots
+	return figures
 }
