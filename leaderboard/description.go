@@ -14,6 +14,8 @@ type Description struct {
 	Label *Labelling `json:"label,omitempty"`
 	// Missing are the no-data codes that were declared.
 	Missing []float64 `json:"missing,omitempty"`
+	// Annotations are saved with the model for the program that fitted it. The Python package keeps AnnData's keys and xarray's units here.
+	Annotations map[string]string `json:"annotations,omitempty"`
 	// Leaderboard is the ranking that chose the model. It is nil for a candidate from a work directory.
 	Leaderboard *Leaderboard `json:"leaderboard,omitempty"`
 

@@ -52,6 +52,9 @@ func (s Input) Checked(name string, dim int, columns []string) (Input, error) {
 	if err := cmp.Or(checkValues(p, s.Columns), checkWeights(s.Weights)); err != nil {
 		return s, fmt.Errorf("%s: %w", s.Name, err)
 	}
+	if err := CheckDistinct(s.Columns); err != nil {
+		return s, fmt.Errorf("%s %w", s.Name, err)
+	}
 	if s.Columns != nil && columns != nil && !slices.Equal(s.Columns, columns) {
 		return s.reordered(columns)
 	}
@@ -94,21 +97,14 @@ func checkWeights(weights []float64) error {
 }
 
 func (s Input) reordered(columns []string) (Input, error) {
-	position := map[string]int{}
-	for k, name := range s.Columns {
-		position[strings.ToLower(name)] = k
-	}
-	for k, name := range s.Columns { // case matters only where it tells columns apart
-		position["="+name] = k
-	}
-	taken := make([]bool, len(s.Columns))
+	own, taken := NewNames(s.Columns, len(s.Columns)), make([]bool, len(s.Columns))
 	order := make([]int, len(columns))
 	for k, name := range columns {
-		at, found := position["="+name]
-		if !found {
-			at, found = position[strings.ToLower(name)]
+		at, err := own.Place(name)
+		if err != nil {
+			return s, fmt.Errorf("%s %w", s.Name, err)
 		}
-		if !found || taken[at] || len(columns) != len(s.Columns) {
+		if at < 0 || taken[at] || len(columns) != len(s.Columns) {
 			return s, fmt.Errorf("%s has the columns %s where %s are expected; rename them, or choose only the columns in common",
 				s.Name, listNames(s.Columns, columns), listNames(columns, s.Columns))
 		}

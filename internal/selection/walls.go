@@ -3,19 +3,21 @@ package selection
 import (
 	"fmt"
 	"math"
-	"slices"
-	"strconv"
 	"strings"
 
 	"brenier.example/brenier/internal/selection/finish"
 	"brenier.example/brenier/internal/selection/prepare"
 	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/leaderboard"
+	"brenier.example/brenier/sample"
 )
 
 // resolveWalls finds the column of each wall that the user declared: by name, by position from 1, or all of them for "*".
 func resolveWalls(declared []leaderboard.Wall, columns []string, dim int) (finish.Walls, error) {
-	var walls finish.Walls
+	if len(declared) == 0 {
+		return nil, nil
+	}
+	walls, names := finish.Walls{}, sample.NewNames(columns, dim)
 	for _, w := range declared {
 		limits := [2]float64{math.Inf(-1), math.Inf(1)}
 		for end, limit := range []*float64{w.Low, w.High} {
@@ -26,35 +28,19 @@ func resolveWalls(declared []leaderboard.Wall, columns []string, dim int) (finis
 		if !(limits[0] <= limits[1]) || math.IsInf(limits[0], 1) || math.IsInf(limits[1], -1) {
 			return nil, fmt.Errorf("the bounds of %q leave no room: from %v to %v", w.Column, limits[0], limits[1])
 		}
-		first, last := 0, dim-1
-		if w.Column != "*" {
-			first = findColumn(w.Column, columns, dim)
-			if first < 0 {
-				return nil, fmt.Errorf("there are bounds for %q, which is not a coordinate; give its name, or its position from 1 to %d", w.Column, dim)
-			}
-			last = first
+		word := w.Column
+		if word == "*" {
+			word = fmt.Sprint("1-", dim)
 		}
-		if walls == nil {
-			walls = finish.Walls{}
+		found, _ := names.Find(word) // a name that two columns could have finds none
+		if found == nil {
+			return nil, fmt.Errorf("there are bounds for %q, which is not a coordinate; give its name, or its position from 1 to %d", w.Column, dim)
 		}
-		for k := first; k <= last; k++ {
+		for _, k := range found {
 			walls[k] = limits
 		}
 	}
 	return walls, nil
-}
-
-func findColumn(word string, columns []string, dim int) int {
-	if at := slices.Index(columns, word); at >= 0 {
-		return at
-	}
-	if at := slices.IndexFunc(columns, func(name string) bool { return strings.EqualFold(name, word) }); at >= 0 {
-		return at
-	}
-	if position, err := strconv.Atoi(word); err == nil && position >= 1 && position <= dim {
-		return position - 1
-	}
-	return -1
 }
 
 // describeFinishing lists a map's walls and orders on the board, and notes what else finishing did.

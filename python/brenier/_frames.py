@@ -1,71 +1,133 @@
-"""Which columns of a pandas frame are coordinates, by the command line's rules."""
+"""The frames of pandas, Dask, Polars and Arrow. Each comes out as it went in."""
 
-import re
 import sys
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ._errors import BrenierError, BrenierWarning
+from ._arrays import is_a, to_matrix
+from ._columns import Layout
+from ._process import Array
+from ._table import Frame, Mask, Table
 
-_INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|index|id|\.\.\.1", re.IGNORECASE)
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal")
+_ROWS_SEEN = 100
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What is known of the coordinates: AnnData's obsm key, their names, and their number."""
-
-    obsm: str | None = None
-    columns: list[str] | None = None
-    dim: int | None = None
+def by_index(values: Any, index: Any) -> Any:
+    """A series in the order of a pandas index that it covers. Anything else is in that order already."""
+    covers = is_a(values, "pandas", "Series") and values.index.is_unique and index.isin(values.index).all()
+    return values.loc[index] if covers else values
 
 
-def positions(names: Sequence[str], wanted: list[str], name: str) -> list[int]:
-    """Where each wanted column is. Case matters only where it tells columns apart."""
-    places = {label.lower(): k for k, label in enumerate(names)} | {"=" + label: k for k, label in enumerate(names)}
-    found = [places.get("=" + label, places.get(label.lower(), -1)) for label in wanted]
-    if -1 in found:
-        raise BrenierError(f"{name} has no numeric column {wanted[found.index(-1)]!r}, which the map needs")
-    return found
+class PandasFrame(Frame):
+    def labels(self) -> list[Any]:
+        return list(self.data.columns)
+
+    def numbers(self) -> list[int]:
+        return [k for k, dtype in enumerate(self.data.dtypes) if self._holds_numbers(k, dtype)]
+
+    def _holds_numbers(self, k: int, dtype: Any) -> bool:
+        if dtype == np.dtype(object):
+            return sys.modules["pandas"].api.types.infer_dtype(self.data.iloc[:, k]) in _NUMBERS
+        return dtype.kind in "iuf"
+
+    def lookalikes(self) -> list[int]:
+        found = []
+        for k, dtype in enumerate(self.data.dtypes):
+            if dtype.kind in "bO" and dtype.name != "category" and not self._holds_numbers(k, dtype):
+                head = self.data.iloc[:_ROWS_SEEN, k].astype(object)
+                if sys.modules["pandas"].to_numeric(head, errors="coerce").notna().mean() > 0.5:
+                    found.append(k)
+        return found
+
+    def _is_whole(self, positions: Sequence[int]) -> bool:
+        return list(positions) == list(range(self.data.shape[1]))
+
+    def matrix(self, positions: Sequence[int], name: str, rows: int | None = None) -> Array:
+        frame = self.data.iloc[:rows]
+        return to_matrix(frame if self._is_whole(positions) else frame.iloc[:, list(positions)], name)
+
+    def with_coordinates(self, points: Array, layout: Layout) -> Any:
+        if self._is_whole(self.positions):
+            return type(self.data)(points, index=self.data.index, columns=self.data.columns)
+        frame = self.data.copy()
+        frame.isetitem(self.positions, points)
+        return frame
+
+    def column(self, key: str) -> Any:
+        return self.data[key]
+
+    def in_row_order(self, values: Any) -> Any:
+        return by_index(values, self.data.index)
+
+    def subset(self, rows: Mask, without: str) -> Table:
+        return type(self)(self.data[rows].drop(columns=without))
 
 
-def _holds_numbers(frame: Any, k: int, dtype: Any) -> bool:
-    return dtype.kind in "iuf" or (dtype == np.dtype(object) and sys.modules["pandas"].api.types.infer_dtype(frame.iloc[:, k]) in _NUMBERS)
+class DaskFrame(PandasFrame):
+    """It is computed, and the result cut into as many partitions."""
+
+    def __init__(self, data: Any) -> None:
+        self.partitions = getattr(data, "npartitions", 1)
+        super().__init__(data.compute() if hasattr(data, "compute") else data)
+
+    def with_coordinates(self, points: Array, layout: Layout) -> Any:
+        with sys.modules["dask"].config.set({"dataframe.convert-string": False}):
+            return sys.modules["dask.dataframe"].from_pandas(super().with_coordinates(points, layout), self.partitions, sort=False)
 
 
-def features(frame: Any, name: str, layout: Layout, excluded: Sequence[str] = ()) -> tuple[list[int], list[str] | None]:
-    """The positions of a frame's coordinates, and their names if it has any."""
-    labels, dtypes = list(frame.columns), list(frame.dtypes)
-    numeric = [k for k, dtype in enumerate(dtypes) if _holds_numbers(frame, k, dtype) and labels[k] not in excluded]
-    if layout.columns is None:
-        numeric = [k for k in numeric if not (_INDEX_NAME.fullmatch(str(labels[k])) and (frame.iloc[:, k] % 1 == 0).all())]
-    if not numeric:
-        raise BrenierError(f"{name} has no numeric column; convert its coordinates with astype(float)")
-    # pandas labels the columns of a bare array 0, 1, 2 and so on. Those are positions, not names.
-    counted = sorted((labels[k], k) for k in numeric if isinstance(labels[k], int | np.integer))
-    if [label for label, _ in counted] == list(range(len(counted))) and len(counted) in (len(numeric), layout.dim):
-        return [k for _, k in counted], None
-    names = [str(labels[k]) for k in numeric]
-    if len(set(names)) < len(names):
-        raise BrenierError(f"{name} has two columns of the same name; rename one")
-    if layout.columns is None:
-        return numeric, names
-    return [numeric[k] for k in positions(names, layout.columns, name)], layout.columns
+class PolarsFrame(Frame):
+    def __init__(self, data: Any) -> None:
+        self.lazy = is_a(data, "polars", "LazyFrame")
+        super().__init__(data.collect() if self.lazy else data)
+
+    def labels(self) -> list[Any]:
+        return list(self.data.columns)
+
+    def numbers(self) -> list[int]:
+        return [k for k, dtype in enumerate(self.data.dtypes) if dtype.is_numeric()]
+
+    def matrix(self, positions: Sequence[int], name: str, rows: int | None = None) -> Array:
+        frame = self.data[:rows, list(positions)]
+        numeric = {label: float for label, dtype in frame.schema.items() if dtype.is_numeric()}
+        return to_matrix(frame.cast(numeric).to_numpy(), name)
+
+    def with_coordinates(self, points: Array, layout: Layout) -> Any:
+        labels, series = self.labels(), sys.modules["polars"].Series
+        frame = self.data.with_columns(series(labels[k], values) for k, values in zip(self.positions, points.T, strict=True))
+        return frame.lazy() if self.lazy else frame
+
+    def column(self, key: str) -> Any:
+        return self.data[key].to_list()
+
+    def subset(self, rows: Mask, without: str) -> Table:
+        frame = self.data.filter(rows).drop(without)
+        return PolarsFrame(frame.lazy() if self.lazy else frame)
 
 
-def warn_of_lookalikes(frame: Any, name: str, excluded: Sequence[str]) -> None:
-    """Names the columns that are left out although they may have been meant as numbers."""
-    suspects = []
-    for k, (label, dtype) in enumerate(frame.dtypes.items()):
-        if label not in excluded and dtype.kind in "bO" and dtype.name != "category" and not _holds_numbers(frame, k, dtype):
-            head = frame.iloc[:100, k].astype(object)
-            if sys.modules["pandas"].to_numeric(head, errors="coerce").notna().mean() > 0.5:
-                suspects.append(label)
-    if suspects:
-        warnings.warn(
-            f"in {name}, {suspects} hold text or truth values, so they are not coordinates; astype(float) makes them so", BrenierWarning, 4
-        )
+class ArrowTable(Frame):
+    def labels(self) -> list[Any]:
+        return list(self.data.schema.names)
+
+    def numbers(self) -> list[int]:
+        types, index = sys.modules["pyarrow"].types, (self.data.schema.pandas_metadata or {}).get("index_columns", [])
+        numeric = (types.is_integer, types.is_floating, types.is_decimal)
+        return [k for k, field in enumerate(self.data.schema) if any(test(field.type) for test in numeric) and field.name not in index]
+
+    def matrix(self, positions: Sequence[int], name: str, rows: int | None = None) -> Array:
+        table = self.data[:rows]
+        return np.hstack([to_matrix(table.column(k).to_numpy(zero_copy_only=False), name) for k in positions])
+
+    def with_coordinates(self, points: Array, layout: Layout) -> Any:
+        table = self.data
+        for k, values in zip(self.positions, points.T, strict=True):
+            table = table.set_column(k, table.schema.names[k], sys.modules["pyarrow"].array(values))
+        return table
+
+    def column(self, key: str) -> Any:
+        return self.data.column(key).to_pylist()
+
+    def subset(self, rows: Mask, without: str) -> Table:
+        return ArrowTable(self.data.filter(rows).drop_columns(without))

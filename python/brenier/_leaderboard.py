@@ -4,7 +4,7 @@ import html
 from collections.abc import Iterator
 from typing import Any
 
-from ._errors import BrenierError
+from ._errors import BrenierError, in_python_words
 
 _Z95 = 1.96
 
@@ -13,7 +13,7 @@ class Leaderboard:
     """The candidates from best to worst, each a dict with the keys of `brenier fit --json`. It prints as a table."""
 
     def __init__(self, fields: dict[str, Any], text: str) -> None:
-        self._fields, self._text = fields, text
+        self._fields, self._text = fields, in_python_words(text)
         self.selected: str = fields["selected"]
         self.candidates: list[dict[str, Any]] = fields["candidates"]
         self.labels: list[dict[str, Any]] = fields.get("labels", [])

@@ -1,13 +1,14 @@
 """Potentials that were fitted elsewhere, to be ranked beside the built-in candidates."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ._data import to_array, to_matrix
+from ._arrays import Points, SparseRows, to_array, to_matrix
 from ._errors import BrenierError, BrenierWarning
 from ._process import Array, Blob, Request
 
@@ -50,12 +51,13 @@ class Dual:
         return {"Name": self.name, "Eps": float(self.eps), "Cols": targets.shape[1], **arrays}
 
 
-def check_potentials(potentials: Sequence[Dual | Potential], held_out: Array, own_test: bool) -> list[Dual | Potential]:
+def check_potentials(potentials: Sequence[Dual | Potential], held_out: Points, own_test: bool) -> list[Dual | Potential]:
     """Refuses a list that could not be ranked fairly on the held-out targets."""
     if not isinstance(potentials, Sequence) or not all(isinstance(p, Dual | Potential) for p in potentials):
         raise BrenierError("potentials must be a list of brenier.Potential(function) and the results of from_pot, from_ott and the like")
     for dual in (p for p in potentials if isinstance(p, Dual)):
-        theirs, ours = ({row.tobytes() for row in to_matrix(m, dual.name).astype(np.float32)} for m in (dual.targets, held_out))
+        theirs = _distinct_rows([to_matrix(dual.targets, dual.name)])
+        ours = _distinct_rows(held_out.chunks() if isinstance(held_out, SparseRows) else [held_out])
         if len(ours & theirs) > len(held_out) / 2:  # discrete data share points innocently, but have few of them
             raise BrenierError(
                 f"{dual.name} was fitted on the rows that would score it; give fit a test_source and test_target it has not seen"
@@ -65,6 +67,10 @@ def check_potentials(potentials: Sequence[Dual | Potential], held_out: Array, ow
             "a potential that was fitted on X and Y has an unfair lead; give fit a test_source and test_target", BrenierWarning, 3
         )
     return list(potentials)
+
+
+def _distinct_rows(chunks: Iterable[Array]) -> set[bytes]:
+    return {row.tobytes() for chunk in chunks for row in chunk.astype(np.float32)}
 
 
 def _log(values: Any, name: str) -> Array:
@@ -79,6 +85,9 @@ def from_pot(result: Any, Y: Any, reg: float, *, cost_scale: float = 1.0, name: 
     If the cost matrix was divided by a number, such as its maximum, give that as `cost_scale`.
     """
     plan: Any = getattr(result, "plan", None)
+    if isinstance(result, tuple) and np.ndim(result[0]) == 1:  # a lazy solver's two duals, and perhaps its log
+        lazy_plan = result[2].get("lazy_plan") if len(result) > 2 else None
+        result = SimpleNamespace(potentials=result[:2], lazy_plan=lazy_plan)
     if isinstance(result, tuple):  # the plan and the log
         plan, result = result[0], result[-1]
     log = result if isinstance(result, Mapping) else {}
@@ -169,7 +178,17 @@ class _Autograd:
         import torch
 
         weight = next(self.network.parameters(), None) if hasattr(self.network, "parameters") else None
-        x = torch.from_numpy(points) if weight is None else torch.from_numpy(points).to(weight)
+        x = torch.from_numpy(points)
+        if weight is not None:
+            return self._differentiate(x.to(weight))
+        try:
+            return self._differentiate(x)
+        except RuntimeError:  # a plain function does not say that its tensors are less precise
+            return self._differentiate(x.to(torch.get_default_dtype()))
+
+    def _differentiate(self, x: Any) -> tuple[Any, Any]:
+        import torch
+
         with torch.enable_grad():
             value = self.network(x.requires_grad_())
             return value, torch.autograd.grad(value.sum(), x)[0]

@@ -9,18 +9,28 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import BrenierError
+from ._errors import BrenierError, in_python_words
 
 PROGRAM = str(Path(__file__).with_name("bin") / ("brenier.exe" if os.name == "nt" else "brenier"))
 _MOST_IDLE, _SLOTS = 4, 8
 
 Array = NDArray[np.float64]
-Blob = bytes | NDArray[Any]
+
+
+class Chunked(Protocol):
+    """An array that is made piece by piece."""
+
+    nbytes: int
+
+    def chunks(self) -> Iterator[Array]: ...
+
+
+Blob = bytes | NDArray[Any] | Chunked
 
 
 def absolute(path: str | os.PathLike[str]) -> str:
@@ -80,10 +90,11 @@ class _Process:
         return slot, held
 
     def send(self, body: Any, blobs: list[Blob]) -> None:
-        views = [memoryview(blob if isinstance(blob, bytes) else blob.reshape(-1).data).cast("B") for blob in blobs]
-        self.input.write(json.dumps({"body": body, "sizes": [len(view) for view in views]}).encode() + b"\n")
-        for view in views:
-            self.input.write(view)
+        sizes = [len(blob) if isinstance(blob, bytes) else blob.nbytes for blob in blobs]
+        self.input.write(json.dumps({"body": body, "sizes": sizes}).encode() + b"\n")
+        for blob in blobs:
+            for piece in [blob] if isinstance(blob, bytes | np.ndarray) else blob.chunks():
+                self.input.write(piece if isinstance(piece, bytes) else piece.reshape(-1).data)
         self.input.flush()
 
     def receive(self) -> tuple[dict[str, Any], list[NDArray[Any]]]:
@@ -171,5 +182,14 @@ def call(request: Request, model: bytes | None = None, listener: Listener | None
         if "error" in body:
             process.slots.clear()  # the model may not have arrived
     if "error" in body:
-        raise OSError(body["errno"], body["error"]) if body["errno"] else BrenierError(body["error"])
+        raise _exception(body["errno"], body["error"])
     return body["result"], blobs
+
+
+def _exception(code: int, message: str) -> Exception:
+    if not code:
+        advice = "; missing=np.nan leaves such rows out of a fit, and keep_missing=True passes them through transform"
+        return BrenierError(in_python_words(message) + advice * (" is NaN; " in message))
+    if os.name == "nt":  # the code is Win32's, from which Python finds the errno and the subclass
+        return OSError(0, message, None, code)
+    return OSError(code, message)

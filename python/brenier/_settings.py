@@ -4,7 +4,7 @@ import dataclasses
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ._errors import BrenierError
 from ._potentials import Dual, Potential
 from ._process import absolute
+from ._sklearn import OUTPUTS
 
 S = TypeVar("S", bound="Settings")
 
@@ -40,10 +41,11 @@ class Settings:
     workdir: str | os.PathLike[str] | None = None
     executor: Any = None
     progress: bool | None = None
+    _output: str | None = dataclasses.field(default=None, init=False)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The arguments of the constructor."""
-        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Settings)}
+        return {setting.name: getattr(self, setting.name) for setting in dataclasses.fields(Settings) if setting.init}
 
     def set_params(self: S, **params: Any) -> S:
         """Changes arguments of the constructor, for the next `fit`."""
@@ -58,23 +60,16 @@ class Settings:
         return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_clone__(self: S) -> S:
-        return type(self)(**self.get_params()).set_output(transform=self._output)  # an executor can be shared but not copied
-
-    _output = "default"
+        clone = type(self)(**self.get_params())  # an executor can be shared but not copied
+        clone._output = self._output
+        return clone
 
     def set_output(self: S, *, transform: str | None = None) -> S:
-        """With "pandas", arrays are returned as frames."""
-        if transform not in (None, "default", "pandas"):
-            raise BrenierError(f"transform must be default or pandas, not {transform!r}")
+        """With "pandas" or "polars", arrays and frames are returned as that library's frames."""
+        if transform is not None and transform not in OUTPUTS:
+            raise BrenierError(f"transform must be one of {', '.join(OUTPUTS)}, not {transform!r}")
         self._output = transform or self._output
         return self
-
-    def _as_configured(self, result: Any, names: Callable[[], Any]) -> Any:
-        if self._output == "default" or not isinstance(result, np.ndarray):
-            return result
-        import pandas
-
-        return pandas.DataFrame(result, columns=names())
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
@@ -88,12 +83,11 @@ class Settings:
             raise BrenierError(f"{name} must be a positive {'whole ' * (kind is int)}number or None, not {value!r}")
         return kind(getattr(self, name) or 0)
 
-    def _codes(self) -> list[float] | None:
-        if self.missing is None:
-            return None
-        codes = np.ravel(self.missing)
-        if codes.dtype.kind not in "iuf" or not np.isfinite(codes).all():
-            raise BrenierError(f"missing takes one or more finite numbers, such as -9999, not {self.missing!r}")
+    def _codes(self) -> list[float]:
+        """The no-data codes, among which may be NaN."""
+        codes = np.ravel([] if self.missing is None else self.missing)
+        if codes.dtype.kind not in "iuf" or np.isinf(codes).any():
+            raise BrenierError(f"missing takes one or more numbers, such as -9999 or np.nan, not {self.missing!r}")
         return list(map(float, codes))
 
     def _walls(self) -> list[dict[str, Any]] | None:
@@ -133,7 +127,7 @@ class Settings:
             "Standardize": bool(self.standardize),
             "PCA": self._positive("pca", int),
             "KeepOutliers": bool(self.keep_outliers),
-            "Missing": self._codes(),
+            "Missing": [code for code in self._codes() if not math.isnan(code)] or None,
             "Bounds": self._walls(),
             "Delta": self._positive("delta", float),
             "Tolerance": self._positive("tol", float),

@@ -85,7 +85,7 @@ def test_frames_are_matched_by_name_and_keep_other_columns(samples, fitted):
     moved = model.transform(new)
     pd.testing.assert_frame_equal(moved[["note", "id"]], new[["note", "id"]])
     np.testing.assert_array_equal(moved[["a", "b"]], fitted.transform(samples[2]))
-    with pytest.raises(brenier.BrenierError, match="no numeric column 'b'"):
+    with pytest.raises(brenier.BrenierError, match='no column "b", which the model needs'):
         model.transform(fresh.rename(columns={"b": "c"}))
 
 

@@ -127,3 +127,18 @@ def test_a_function_s_own_error_reaches_the_caller(samples):
         ranked(samples, brenier.Potential(lambda x: 1 // 0))
     with pytest.raises(brenier.BrenierError, match="returned the shapes"):
         ranked(samples, brenier.Potential(lambda x: (x, x)))
+
+
+def test_lazy_pot_duals_and_a_single_precision_function(samples):
+    x, y, test_x, test_y = samples
+    identity = torch.eye(2)
+    potentials = [
+        brenier.from_pot(ot.solve_sample(x, y, reg=1.0), y, 1.0, name="dense"),
+        brenier.from_pot(ot.bregman.empirical_sinkhorn(x, y, 1.0, isLazy=True, log=True), y, 1.0, name="lazy"),
+        brenier.from_torch(lambda points: ((points @ identity) ** 2).sum(1) / 2),
+    ]
+    board = (
+        brenier.TransportMap("identity", potentials=potentials, delta=1e-3).fit(x, y, test_source=test_x, test_target=test_y).leaderboard_
+    )
+    assert board["lazy"]["score"] == pytest.approx(board["dense"]["score"], abs=1e-5)
+    assert board["torch"]["score"] == pytest.approx(board["identity"]["score"], abs=1e-2)

@@ -13,29 +13,23 @@ import (
 )
 
 // Write calls fill on a temporary file beside path, and renames it to path if all went well.
-// A link is followed, and a device or pipe is written directly.
+// A link is followed. A device, a pipe and the file of a standard stream are written directly.
 func Write(path string, fill func(file *os.File) error) error {
-	mode := fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		if !info.Mode().IsRegular() {
-			file, err := os.OpenFile(path, os.O_WRONLY, 0)
-			if err != nil {
-				return cannotWrite(path, err)
-			}
-			return errors.Join(fill(file), file.Close())
-		}
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
+	if stream := standardStream(path); stream != nil {
+		return fill(stream)
 	}
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".brenier-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if isSpecial(path) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return cannotWrite(path, err)
+		}
+		return errors.Join(fill(file), file.Close())
+	}
+	file, err := createBeside(path)
 	if err != nil {
 		return cannotWrite(path, err)
 	}
-	pending.Store(file, nil)
-	defer pending.Delete(file)
-	defer func() { _, _ = file.Close(), os.Remove(file.Name()) }() // both fail harmlessly after a success
+	defer discard(file) // harmless after a success
 	if err := fill(file); err != nil {
 		if fault := new(fs.PathError); errors.As(err, &fault) && fault.Path == file.Name() {
 			return cannotWrite(path, err)
@@ -45,17 +39,124 @@ func Write(path string, fill func(file *os.File) error) error {
 	if err := errors.Join(file.Sync(), file.Close()); err != nil {
 		return cannotWrite(path, err)
 	}
-	return cannotWrite(path, os.Rename(file.Name(), path))
+	state.Lock()
+	defer state.Unlock()
+	if err := os.Rename(file.Name(), Destination(path)); err != nil {
+		return cannotWrite(path, err)
+	}
+	state.written[path] = true
+	return nil
 }
 
-// pending holds the temporary files being written.
-var pending sync.Map
+// Check returns the error that [Write] would meet in starting on path. It changes nothing.
+func Check(path string) error {
+	if standardStream(path) != nil || isSpecial(path) {
+		return nil
+	}
+	file, err := createBeside(path)
+	if err == nil {
+		discard(file)
+	}
+	return cannotWrite(path, err)
+}
+
+// Destination returns the one absolute name of the file that writing to path makes or replaces.
+func Destination(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		folder, name := filepath.Split(path) // uncleaned, since ".." after a link is not the link's own folder
+		if resolved, err := filepath.EvalSymlinks(folder + "."); err == nil {
+			folder = resolved
+		}
+		path = filepath.Join(folder, name)
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		path = target
+		if !filepath.IsAbs(target) {
+			path = folder + string(filepath.Separator) + target
+		}
+	}
+	if working, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		if resolved, err := filepath.EvalSymlinks(working); err == nil {
+			return filepath.Join(resolved, path)
+		}
+	}
+	return path
+}
+
+// standardStream returns standard output or error, if path is the file that it goes to. To replace that would lose a log.
+func standardStream(path string) *os.File {
+	named, err := os.Stat(path)
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if open, openErr := stream.Stat(); err == nil && openErr == nil && os.SameFile(named, open) {
+			return stream
+		}
+	}
+	return nil
+}
+
+// isSpecial reports whether path is something other than a file to replace, such as a pipe or a descriptor that the shell opened.
+func isSpecial(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && (!info.Mode().IsRegular() || filepath.Dir(path) == "/dev/fd")
+}
+
+// createBeside makes the temporary file. It refuses to replace a file that may not be written.
+func createBeside(path string) (*os.File, error) {
+	mode := fs.FileMode(0o666)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+		existing, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return nil, err
+		}
+		if err := existing.Close(); err != nil {
+			return nil, err
+		}
+	}
+	state.Lock()
+	defer state.Unlock()
+	name := filepath.Join(filepath.Dir(Destination(path)), ".brenier-"+rand.Text())
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err == nil {
+		state.pending[file] = true
+	}
+	return file, err
+}
+
+// state has the temporary files being written, and the paths that have been.
+var state = struct {
+	sync.Mutex
+	pending map[*os.File]bool
+	written map[string]bool
+}{pending: map[*os.File]bool{}, written: map[string]bool{}}
+
+func discard(file *os.File) {
+	state.Lock()
+	defer state.Unlock()
+	remove(file)
+}
+
+func remove(file *os.File) {
+	_ = file.Close() // Windows removes no file that is open
+	_ = os.Remove(file.Name())
+	delete(state.pending, file)
+}
 
 // Abandon removes the temporary files of all writes in progress, for a process that must exit without waiting for them.
-func Abandon() {
-	for file := range pending.Range {
-		_ = os.Remove(file.(*os.File).Name())
+// It returns the paths that have been written.
+func Abandon() (written []string) {
+	state.Lock()
+	defer state.Unlock()
+	for file := range state.pending {
+		remove(file)
 	}
+	for path := range state.written {
+		written = append(written, path)
+	}
+	return written
 }
 
 // WriteBuffered is [Write] through a buffer.

@@ -100,6 +100,8 @@ func (a *arraySource) bytes() int64 { return int64(a.rows * a.cols * a.size) }
 
 func (a *arraySource) columns() []Column { return numericColumns(a.cols) }
 
+func (a *arraySource) rowCount() int { return a.rows }
+
 func (a *arraySource) next(rows int) (Batch, error) {
 	values := sample.NewMatrix(min(rows, a.rows-a.read), a.cols)
 	a.buffer = slices.Grow(a.buffer[:0], len(values.Data)*a.size)[:len(values.Data)*a.size]

@@ -1,104 +1,61 @@
 package table
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 )
 
 // dialect is how a text table is written. It is worked out from the table's first lines.
 type dialect struct {
-	delimiter, decimal rune
-	width              int
-	fields             []Column
-	header             []string // as written, or nil
-	positional         bool     // the header only numbers the columns, as pandas does for an array
-	skip               int      // records before the first row of data
+	delimiter byte
+	style     numberStyle
+	width     int
+	fields    []Column
+	heading
 }
-
-// recordReader splits text into records.
-type recordReader struct {
-	*csv.Reader
-	blanks bool
-}
-
-func newRecordReader(r io.Reader, delimiter rune) recordReader {
-	reader := csv.NewReader(r)
-	reader.Comma, reader.FieldsPerRecord, reader.TrimLeadingSpace = delimiter, -1, delimiter != '\t'
-	return recordReader{reader, delimiter == ' '}
-}
-
-// next returns the next record that is not blank.
-// next skips the records that have nothing in them.
-func (r recordReader) next() ([]string, error) {
-	for {
-		if record, empty, err := r.nextRow(); !empty {
-			return record, err
-		}
-	}
-}
-
-// nextRow skips only blank lines. A line of nothing but delimiters is a row, and is reported as empty.
-func (r recordReader) nextRow() (record []string, empty bool, err error) {
-	for {
-		record, err := r.Read()
-		if last := len(record) - 1; r.blanks && last > 0 && record[last] == "" {
-			record = record[:last]
-		}
-		// A lone pair of quotes is how a missing value is written in a table of one column.
-		if err != nil || slices.ContainsFunc(record, filled) || len(record) == 1 && record[0] == "" && r.quoted() {
-			return record, false, err
-		}
-		if len(record) > 1 && !r.blanks {
-			return record, true, nil
-		}
-	}
-}
-
-func (r recordReader) quoted() bool {
-	_, column := r.FieldPos(0)
-	return column == 1
-}
-
-func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 // reading is the start of a table under one guess of its delimiter.
 type reading struct {
-	delimiter rune
-	records   [][]string
-	width     int
-	// tallies counts each column's cells by kind, over the rows of the usual width.
-	tallies [][4]int
+	delimiter byte
+	records   []record
+	// width is that of most records, and irregular counts the others.
+	width, irregular int
+	// tallies counts each column's cells by kind, over the rows of the usual width, and digits the characters in those that are numbers.
+	tallies [][cellKinds]int
+	digits  int
 	err     error
 }
 
-func read(head []byte, delimiter rune) reading {
-	const mostRecords, mostCells = 1000, 20_000
-	g, reader, widths := reading{delimiter: delimiter}, newRecordReader(bytes.NewReader(head), delimiter), map[int]int{}
-	for len(g.records) < mostRecords && (len(g.records) < 20 || len(g.records)*g.width < mostCells) {
-		record, err := reader.next()
+func read(head string, delimiter byte) reading {
+	g, reader, widths := reading{delimiter: delimiter}, records{delimiter: delimiter, text: head}, map[int]int{}
+	for len(g.records) < FirstRows(g.width) {
+		rec, err := reader.nextFilled()
 		if err != nil {
 			if !errors.Is(err, io.EOF) {
 				g.err = err
 			}
 			break
 		}
-		g.records = append(g.records, record)
-		if widths[len(record)]++; widths[len(record)] >= widths[g.width] {
-			g.width = len(record)
+		g.records = append(g.records, rec)
+		widths[len(rec.cells)]++
+		if widths[len(rec.cells)] >= widths[g.width] {
+			g.width = len(rec.cells)
 		}
 	}
-	g.tallies = make([][4]int, min(g.width, MaxColumns))
-	for i, record := range g.records {
-		// In a short table, a header and a title would outvote the data.
-		if len(record) == len(g.tallies) && i >= min(len(g.records)/2, 4) {
-			for k, cell := range record {
-				g.tallies[k][classify(cell)]++
+	g.irregular = len(g.records) - widths[g.width]
+	g.tallies = make([][cellKinds]int, min(g.width, MaxColumns))
+	// In a short table, a header and a title would outvote the data.
+	for _, rec := range g.records[min(len(g.records)/2, 4):] {
+		for k := 0; len(rec.cells) == len(g.tallies) && k < g.width; k++ {
+			kind := classify(rec.cells[k])
+			g.tallies[k][kind]++
+			if kind == cellWhole || kind == cellFraction {
+				g.digits += len(strings.Trim(rec.cells[k], ", \t"))
 			}
 		}
 	}
@@ -106,8 +63,8 @@ func read(head []byte, delimiter rune) reading {
 }
 
 func (g reading) numeric(column int) bool {
-	t := g.tallies[column]
-	return t[cellWhole]+t[cellFraction] > 0 && t[cellWhole]+t[cellFraction] >= t[cellText]
+	numbers := g.tallies[column][cellWhole] + g.tallies[column][cellFraction]
+	return numbers > 0 && numbers >= g.tallies[column][cellText]
 }
 
 func (g reading) plausible() bool {
@@ -119,178 +76,169 @@ func (g reading) plausible() bool {
 	return false
 }
 
-func detectDialect(head []byte, options Options) (dialect, error) {
-	g := guessDelimiter(head, options.Delimiter)
-	switch {
-	case g.width > MaxColumns:
-		return dialect{}, errTooWide
-	case len(g.records) == 0 && g.err == nil:
-		return dialect{}, errors.New("the file is empty")
-	}
-	d := dialect{delimiter: g.delimiter, decimal: options.Decimal, width: g.width}
-	g.findHeader(&d, options.Header)
-	if d.skip == len(g.records) && g.err != nil {
-		return d, quoteError(g.err)
-	}
-	if options.Delimiter == 0 && g.splitsDecimals(d) {
-		return d, errors.New("its lines could be two whole numbers, or one number with a decimal comma; say --delimiter , for the first or --delimiter ';' for the second")
-	}
-	d.fields = g.describe(d)
-	var err error
-	if d.decimal == 0 {
-		d.decimal, err = g.findDecimal(d)
-	}
-	return d, err
-}
-
-func guessDelimiter(head []byte, given rune) reading {
+// guessDelimiter prefers the reading whose records agree best in their widths, and then the one that finds most of the numbers.
+// A character inside a text cell fails one or the other. Commas and blanks come last, because they also occur inside numbers.
+func guessDelimiter(head string, given byte) reading {
 	if given != 0 {
 		return read(head, given)
 	}
-	// Commas come late because they also occur inside numbers.
-	for _, delimiter := range "\t;|, " {
-		if bytes.ContainsRune(head, delimiter) {
-			if g := read(head, delimiter); g.plausible() {
-				return g
-			}
+	var readings []reading
+	for _, delimiter := range []byte("\t;|, ") {
+		if strings.IndexByte(head, delimiter) < 0 || delimiter == ' ' && readings != nil {
+			continue
+		}
+		if g := read(head, delimiter); g.plausible() {
+			readings = append(readings, g)
 		}
 	}
-	return read(head, ',')
+	if readings == nil {
+		return read(head, ',')
+	}
+	return slices.MinFunc(readings, func(a, b reading) int {
+		return cmp.Or(a.misfits()-b.misfits(), b.digits*len(a.records)-a.digits*len(b.records))
+	})
 }
 
-// findHeader finds the first row of data. The record before it is the header if it is as wide; any others are titles.
-func (g reading) findHeader(d *dialect, given *bool) {
-	d.skip = slices.IndexFunc(g.records, g.isData)
-	if d.skip < 0 {
-		d.skip = min(1, len(g.records))
+// misfits counts the records of the wrong width, but for a header that R has written without a name for its row labels.
+func (g reading) misfits() int {
+	if g.width > 2 && len(g.records[0].cells) == g.width-1 {
+		return g.irregular - 1
 	}
-	if d.skip < len(g.records) {
-		counts := g.countsColumns(g.records[d.skip])
-		if given == nil && d.skip == 0 && counts || given != nil && *given && (d.skip == 0 || len(g.records[d.skip-1]) != g.width) {
-			d.skip++
-			d.positional = counts && slices.Contains(g.records[d.skip-1][:min(2, g.width)], "0")
-		}
-	}
-	if d.skip == 0 || given != nil && !*given {
-		return
-	}
-	header := slices.Clone(g.records[d.skip-1])
-	if header[0] = strings.TrimPrefix(header[0], "# "); header[0] == "#" && len(header) == g.width+1 { // NumPy comments its header out
-		header = header[1:]
-	}
-	if len(header) == g.width-1 && len(header) > 1 && g.tallies[0][cellFraction] == 0 { // R gives row labels no name
-		header = slices.Insert(header, 0, "")
-	}
-	if len(header) == g.width-1 && g.tallies[g.width-1] == [4]int{cellMissing: g.tallies[g.width-1][cellMissing]} { // rows end in a delimiter
-		header = append(header, "")
-	}
-	for len(header) > g.width && !filled(header[len(header)-1]) {
-		header = header[:len(header)-1]
-	}
-	if len(header) == g.width && (g.width == 1 || slices.ContainsFunc(header[1:], filled)) {
-		d.header = header
-	} else if len(header) > 1 && slices.ContainsFunc(header[1:], filled) && d.skip == 1 && g.delimiter != ' ' && len(header) != g.width {
-		d.header, d.width = header, len(header) // the first row will be reported as too short or too long
-	}
+	return g.irregular
 }
 
-func (g reading) isData(record []string) bool {
-	var kinds [4]int
-	for k, cell := range record {
-		if filled(cell) && (len(record) != g.width || g.numeric(k)) {
-			kinds[classify(cell)]++
-		}
+func detectDialect(head string, options Options) (d dialect, err error) {
+	g := guessDelimiter(head, options.Delimiter)
+	switch {
+	case g.width > MaxColumns:
+		return d, errTooWide
+	case len(g.records) == 0 && g.err == nil:
+		return d, errors.New("the file is empty")
 	}
-	if len(record) != g.width {
-		return kinds[cellText] == 0 && kinds[cellWhole]+kinds[cellFraction] > 0
+	d = dialect{delimiter: g.delimiter, width: g.width}
+	if d.heading, err = g.findHeading(options.Header); err != nil {
+		return d, err
 	}
-	// A row of numbers with one slip in it must give an error, not be taken for names.
-	return kinds[cellText] == 0 && kinds != [4]int{} || kinds[cellFraction] >= max(1, kinds[cellText])
-}
-
-// countsColumns recognises a header of rising whole numbers (positions, years, wavelengths) above columns of fractions.
-func (g reading) countsColumns(record []string) bool {
-	if len(record) != g.width {
-		return false
+	if d.header != nil {
+		d.width = len(d.header) // if that is not the rows' width, the first of them will be reported
 	}
-	var names []float64
-	fractions := true
-	for k, cell := range record {
-		if g.numeric(k) && (k > 0 || filled(cell)) {
-			if classify(cell) != cellWhole || len(names) > 0 && parseNumber(cell, '.') <= names[len(names)-1] {
-				return false
-			}
-			names, fractions = append(names, parseNumber(cell, '.')), fractions && g.tallies[k][cellWhole] == 0
-		}
+	if d.skip == len(g.records) && g.err != nil {
+		return d, g.err
 	}
-	positions := len(names) > 0 && names[0] == 0 && names[len(names)-1] == float64(len(names)-1)
-	return positions && !filled(record[0]) || fractions && (len(names) > 2 || positions && len(names) == 2)
+	if options.Delimiter == 0 && g.splitsDecimals(d) {
+		return d, errors.New("its lines could be two whole numbers, or one number with a decimal comma; " +
+			"say --delimiter , for the first or --delimiter ';' for the second")
+	}
+	switch {
+	case options.Decimal != 0:
+		d.style = numberStyle{decimal: options.Decimal, sure: true}
+	case options.storedNumbers:
+		d.style = pointStyle
+	default:
+		d.style, err = g.findStyle(d)
+	}
+	d.fields = g.describe(d)
+	return d, err
 }
 
 // splitsDecimals reports a single column of decimal commas that the comma would cut in two.
 func (g reading) splitsDecimals(d dialect) bool {
-	if g.delimiter != ',' || g.width != 2 || d.header != nil || d.skip == len(g.records) {
+	twoNames := d.header != nil && len(g.records[d.skip-1].cells) > 1
+	if g.delimiter != ',' || g.width != 2 || twoNames || d.skip == len(g.records) {
 		return false
 	}
 	suspect := d.skip > 0
-	for _, record := range g.records[d.skip:] {
-		if len(record) == 2 && !commaDecimal.MatchString(record[0]+","+record[1]) {
+	for _, rec := range g.records[d.skip:] {
+		if len(rec.cells) != 2 {
+			continue
+		}
+		before, after := rec.cells[0], rec.cells[1]
+		if rec.quoted || !commaDecimal.MatchString(before+","+after) {
 			return false
 		}
-		suspect = suspect || len(record) == 2 && (len(record[1]) > 1 && record[1][0] == '0' || record[0] == "-0")
+		suspect = suspect || len(after) > 1 && after[0] == '0' || before == "-0"
 	}
 	return suspect
+}
+
+// cellsOf returns a column's cells in the rows of data.
+func (g reading) cellsOf(column int, d dialect) (cells []string) {
+	for _, rec := range g.records[d.skip:] {
+		if len(rec.cells) == g.width {
+			cells = append(cells, strings.TrimSpace(rec.cells[column]))
+		}
+	}
+	return cells
 }
 
 func (g reading) describe(d dialect) []Column {
 	columns := make([]Column, d.width)
 	for k := range min(d.width, g.width) {
-		c, t := &columns[k], g.tallies[k]
+		name := ""
 		if d.header != nil {
-			c.Name = strings.TrimSpace(d.header[k])
+			name = strings.TrimSpace(d.header[k])
 		}
-		// A named column that starts with only missing values is kept, so that it gives an error and is not lost.
-		c.Numeric = g.numeric(k) || c.Name != "" && (t[cellText] == 0 || d.skip == len(g.records))
-		c.whole = t[cellFraction] == 0
-		unnamedLabels := d.header != nil && c.Name == "" && k == 0
-		if unnamedLabels || t[cellFraction] == 0 && (indexName.MatchString(c.Name) || g.holdsCompactDates(d, k)) {
-			c.Numeric = false
+		var values []float64
+		text := false
+		for _, cell := range g.cellsOf(k, d) {
+			v := d.style.parse(cell)
+			if math.IsNaN(v) && classify(cell) != cellMissing {
+				v, text = 0.5, true // it is neither missing nor whole, and will give an error if it is read as a number
+			}
+			values = append(values, v)
+		}
+		columns[k] = NumberColumn(name, values)
+		columns[k].whole = g.tallies[k][cellFraction] == 0
+		unnamedLabels := d.header != nil && name == "" && k == 0
+		textLabels := text && columns[k].whole && indexName.MatchString(name)
+		if unnamedLabels || textLabels || text && !g.numeric(k) {
+			columns[k].Numeric = false
 		}
 	}
 	return columns
 }
 
-func (g reading) holdsCompactDates(d dialect, column int) bool {
-	return d.skip < len(g.records) && !slices.ContainsFunc(g.records[d.skip:], func(record []string) bool {
-		return len(record) == g.width && !compactDate.MatchString(record[column])
-	})
-}
-
-func (g reading) findDecimal(d dialect) (rune, error) {
-	commas, points, sure, example := 0, 0, g.delimiter == ';', ""
-	for _, record := range g.records[d.skip:] {
-		for k, cell := range record[:min(len(record), d.width)] {
-			switch cell = strings.TrimSpace(cell); {
-			case !d.fields[k].Numeric:
-			case strings.Contains(cell, ",") && commaDecimal.MatchString(cell):
-				commas, sure, example = commas+1, sure || !commaThousands.MatchString(cell), cmp.Or(example, cell)
-			case points < len(g.records) && pointDecimal.MatchString(cell):
-				points++
+// findStyle takes the decimal mark from the numbers that can be read only one way.
+func (g reading) findStyle(d dialect) (numberStyle, error) {
+	points, commas := numberStyle{decimal: '.', sure: true}, numberStyle{decimal: ',', sure: true}
+	var forPoints, forCommas int
+	var withPoint, withComma string // examples that can be read both ways
+	pointBesideWhole := false
+	for k := range g.width {
+		if !g.numeric(k) {
+			continue
+		}
+		for _, cell := range g.cellsOf(k, d) {
+			if !strings.ContainsAny(cell, ".,") {
+				continue
+			}
+			switch asPoint, asComma := finite(points.parse(cell)), finite(commas.parse(cell)); {
+			case asPoint && asComma && strings.Contains(cell, ","):
+				withComma = cmp.Or(withComma, cell)
+			case asPoint && asComma:
+				withPoint = cmp.Or(withPoint, cell)
+				pointBesideWhole = pointBesideWhole || g.tallies[k][cellWhole] > 0
+			case asPoint:
+				forPoints++
+			case asComma:
+				forCommas++
 			}
 		}
 	}
-	if commas <= points {
-		return '.', nil
+	// Semicolons part the cells where commas are decimal marks, and points are then thousands separators.
+	continental := g.delimiter == ';'
+	const ambiguous = "the mark in %q could be a decimal one or a thousands separator; say --decimal . or --decimal , for this file"
+	switch {
+	case forCommas > forPoints:
+		return commas, nil
+	case forPoints > 0:
+		return points, nil
+	case withPoint != "" && (continental || pointBesideWhole && g.delimiter == '\t'):
+		return points, fmt.Errorf(ambiguous, withPoint)
+	case withComma != "" && continental:
+		return numberStyle{decimal: ','}, nil
+	case withComma != "":
+		return points, fmt.Errorf(ambiguous, withComma)
 	}
-	if !sure {
-		return 0, fmt.Errorf("the comma in %q could be a decimal mark or a thousands separator; say --decimal , or save the file without separators", example)
-	}
-	return ',', nil
-}
-
-func quoteError(err error) error {
-	if fault := new(csv.ParseError); errors.As(err, &fault) {
-		return fmt.Errorf("line %d has a stray or unclosed quote; put the whole cell in quotes, and double those inside it", fault.StartLine)
-	}
-	return err
+	return numberStyle{decimal: '.', wary: continental}, nil
 }

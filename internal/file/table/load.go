@@ -15,6 +15,8 @@ type Selection struct {
 	// Texts are columns to be read as text, such as groups and labels.
 	Texts       []int
 	DropMissing bool
+	// ByDefault reports that no one chose the features. A column that was left out for being empty must then stay so.
+	ByDefault bool
 }
 
 // Contents is a whole table, as a sample.
@@ -35,7 +37,7 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 	if s.Weights >= 0 {
 		columns = append(slices.Clone(columns), s.Weights)
 	}
-	if a, ok := r.source.(*arraySource); ok && a.rows*d > MaxValues {
+	if whole, ok := r.source.(counted); ok && whole.rowCount()*d > MaxValues {
 		return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
 	}
 	c := Contents{Texts: make([][]string, len(s.Texts))}
@@ -50,6 +52,9 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		}
 		if r.rows*d > MaxValues {
 			return c, fmt.Errorf("%s: %w", r.Name, errTooLarge)
+		}
+		if err := r.checkBlanks(&b, s); err != nil {
+			return c, err
 		}
 		values, rows, err := r.Extract(&b, columns, s.DropMissing)
 		if err != nil {
@@ -86,6 +91,21 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		c.Weights = nil
 	}
 	return c, ctx.Err()
+}
+
+func (r *Reader) checkBlanks(b *Batch, s Selection) error {
+	for k, c := range r.Columns {
+		if !s.ByDefault || !c.blank || k == s.Weights || slices.Contains(s.Texts, k) {
+			continue
+		}
+		for i := range b.Values.Rows {
+			if finite(b.Values.Row(i)[k]) {
+				const format = "%s: column %s is empty in the first rows, but has a number in row %d; choose the coordinates with --columns"
+				return fmt.Errorf(format, r.Name, r.label(k), b.First+i+1)
+			}
+		}
+	}
+	return nil
 }
 
 // DropWhereEmpty drops the rows whose cell, among those of one column, is empty.

@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"slices"
 
 	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/sample"
@@ -20,6 +20,7 @@ const (
 	mxSparse, mxDouble, mxUint64                                = 5, 6, 15
 
 	matComplexFlag = 0x800
+	matLogicalFlag = 0x200
 	matHeaderBytes = 128
 )
 
@@ -144,6 +145,9 @@ func (v *matVariable) source(dim int) (source, error) {
 	if v.flags&matComplexFlag != 0 {
 		return nil, fmt.Errorf("%s is complex; save its real and imaginary parts as columns", v.name)
 	}
+	if v.flags&0xff == mxSparse {
+		return v.sparse()
+	}
 	shape := v.shape
 	if len(shape) == 2 && shape[0] == 1 { // MATLAB has no vectors, and SciPy saves them as rows
 		shape = shape[1:]
@@ -157,11 +161,7 @@ func (v *matVariable) source(dim int) (source, error) {
 		return nil, errTooLarge
 	}
 	var data []byte
-	if v.flags&0xff == mxSparse {
-		data = v.densify(count)
-	} else {
-		a.element, data = v.part(count)
-	}
+	a.element, data = v.part(count)
 	if v.err == nil {
 		_, v.err = io.CopyN(io.Discard, v.r, 16)          // reaching the end verifies the checksum
 		if v.err == io.EOF && len(data) == count*a.size { //nolint:errorlint // CopyN returns EOF bare
@@ -174,30 +174,21 @@ func (v *matVariable) source(dim int) (source, error) {
 	return a, v.err
 }
 
-// densify expands a compressed-column matrix into little-endian float64s.
-func (v *matVariable) densify(count int) []byte {
-	rows, starts, values := v.numbers(max(count, 1)), v.numbers(count+1), v.numbers(max(count, 1))
-	switch {
-	case v.err != nil:
-		return nil
-	case len(v.shape) != 2 || len(starts) != v.shape[1]+1:
-		v.err = errDamaged
-		return nil
-	case inflatesTooFar(8*v.room, int64(count)):
-		v.err = errInflates
-		return nil
+// sparse reads a compressed-column matrix.
+func (v *matVariable) sparse() (source, error) {
+	rows, starts := v.numbers(MaxValues), v.numbers(MaxColumns+1)
+	columns := expand(starts, len(rows))
+	values := slices.Repeat([]float64{1}, len(columns))
+	if v.flags&matLogicalFlag == 0 { // MATLAB mislabels the type of truth values, which are all true here anyway
+		values = v.numbers(MaxValues)
 	}
-	data := make([]byte, 8*count)
-	for k := range v.shape[1] {
-		for at := int(starts[k]); at < int(starts[k+1]); at++ {
-			if at < 0 || at >= min(len(rows), len(values)) || !(rows[at] >= 0 && rows[at] < float64(v.shape[0])) {
-				v.err = errDamaged
-				return nil
-			}
-			binary.LittleEndian.PutUint64(data[8*(k*v.shape[0]+int(rows[at])):], math.Float64bits(values[at]))
-		}
+	if v.err != nil {
+		return nil, v.err
 	}
-	return data
+	if columns == nil || len(values) < len(columns) {
+		return nil, errDamaged
+	}
+	return newSparseSource(v.shape, rows[:len(columns)], columns, values[:len(columns)], v.room)
 }
 
 // matSink holds the rows until the end, because MATLAB stores columns.

@@ -3,6 +3,7 @@ package table
 import (
 	"archive/zip"
 	"bufio"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,28 +27,11 @@ var (
 )
 
 func openNpy(in input) (source, error) {
-	const longestHeader = 1 << 20
-	prefix := make([]byte, 12)
-	if _, err := io.ReadFull(in, prefix[:10]); err != nil {
+	array, fortran, start, err := readNpyHeader(in)
+	if err != nil {
 		return nil, err
 	}
-	start := int64(10)
-	if prefix[6] > 1 {
-		start = 12
-	}
-	if _, err := io.ReadFull(in, prefix[10:start]); err != nil {
-		return nil, err
-	}
-	length := int64(binary.LittleEndian.Uint32(prefix[8:]))
-	if string(prefix[:6]) != npyMagic || length > longestHeader {
-		return nil, errDamaged
-	}
-	header := make([]byte, length)
-	if _, err := io.ReadFull(in, header); err != nil {
-		return nil, err
-	}
-	start += length
-	a, fortran, err := parseNpyHeader(string(header), in.options.Dim)
+	a, err := newArraySource(array.element, array.shape, in.options.Dim)
 	switch {
 	case err != nil:
 		return nil, err
@@ -65,34 +49,66 @@ func openNpy(in input) (source, error) {
 	return a, err
 }
 
-func parseNpyHeader(header string, dim int) (a *arraySource, fortran bool, err error) {
+// npyArray is the type and shape of an array.
+type npyArray struct {
+	element
+	shape []int
+}
+
+// readNpyHeader also returns where the numbers start.
+func readNpyHeader(r io.Reader) (array npyArray, fortran bool, start int64, err error) {
+	const longestHeader = 1 << 20
+	// The magic and a version are followed by the header's length: in two bytes, or from version 2 in four.
+	prefix := make([]byte, 12)
+	start = 10
+	if _, err = io.ReadFull(r, prefix[:start]); err == nil && prefix[6] > 1 {
+		_, err = io.ReadFull(r, prefix[start:])
+		start = 12
+	}
+	length := int64(binary.LittleEndian.Uint32(prefix[8:]))
+	if err != nil || string(prefix[:6]) != npyMagic || length > longestHeader {
+		return array, false, 0, cmp.Or(err, errDamaged)
+	}
+	header := make([]byte, length)
+	if _, err = io.ReadFull(r, header); err == nil {
+		array, fortran, err = parseNpyHeader(string(header))
+	}
+	return array, fortran, start + length, err
+}
+
+func parseNpyHeader(header string) (array npyArray, fortran bool, err error) {
 	dtype, order, lengths := npyType.FindStringSubmatch(header), npyOrder.FindStringSubmatch(header), npyShape.FindStringSubmatch(header)
 	if order == nil || lengths == nil {
-		return nil, false, errDamaged
+		return array, false, errDamaged
 	}
-	e := element{order: binary.LittleEndian}
+	array.order = binary.LittleEndian
 	if dtype != nil {
-		e.kind = dtype[2][0]
-		if e.size, _ = strconv.Atoi(dtype[3]); dtype[1] == ">" {
-			e.order = binary.BigEndian
+		array.kind = dtype[2][0]
+		array.size, _ = strconv.Atoi(dtype[3])
+		if dtype[1] == ">" {
+			array.order = binary.BigEndian
 		}
 	}
-	if !e.valid() {
-		return nil, false, errors.New("the array's dtype is complex, text, objects, records or long double; save it again after .astype(float)")
+	if !array.valid() {
+		return array, false, errors.New("the array's dtype is complex, text, objects, records or long double; save it again after .astype(float)")
 	}
-	var shape []int
 	for _, text := range digits.FindAllString(lengths[1], -1) {
 		length, err := strconv.Atoi(text)
 		if err != nil {
-			return nil, false, errTooLarge
+			return array, false, errTooLarge
 		}
-		shape = append(shape, length)
+		array.shape = append(array.shape, length)
 	}
-	a, err = newArraySource(e, shape, dim)
-	return a, order[1] == "True", err
+	return array, order[1] == "True", nil
 }
 
-func openNpz(in input) (source, error) {
+// npzArchive is the arrays in a zip archive of the given size.
+type npzArchive struct {
+	files map[string]*zip.File
+	size  int64
+}
+
+func openZip(in input) (source, error) {
 	whole, err := in.seekable()
 	if err != nil {
 		return nil, err
@@ -102,30 +118,48 @@ func openNpz(in input) (source, error) {
 		return nil, errDamaged
 	}
 	var names []string
-	var files []*zip.File
+	arrays := npzArchive{map[string]*zip.File{}, whole.Size()}
 	for _, file := range archive.File {
-		if name, isArray := strings.CutSuffix(file.Name, ".npy"); isArray {
-			names, files = append(names, name), append(files, file)
-		} else if file.Name == "[Content_Types].xml" || file.Name == "mimetype" {
+		name, isArray := strings.CutSuffix(file.Name, ".npy")
+		switch {
+		case isArray:
+			names, arrays.files[name] = append(names, name), file
+		case name == "xl/workbook.xml":
+			return openXlsx(in, whole, archive)
+		case name == "xl/workbook.bin" || name == "mimetype":
 			return nil, errSpreadsheet
 		}
 	}
-	if len(names) == 0 {
+	switch {
+	case len(names) == 0:
 		return nil, errors.New("it is a zip archive with no NumPy array in it; unpack it first")
+	case arrays.isSparse() && in.member == "":
+		return arrays.openSparse()
 	}
 	at, err := chooseMember(names, in.member)
 	if err != nil {
 		return nil, err
 	}
-	if inflatesTooFar(min(whole.Size(), int64(files[at].CompressedSize64)), int64(files[at].UncompressedSize64>>1)<<1) {
-		return nil, errInflates
-	}
-	member, err := files[at].Open() // it fails past the size just checked, and holds nothing to close
+	member, err := arrays.openMember(names[at])
 	if err != nil {
 		return nil, err
 	}
 	return openNpy(input{Reader: bufio.NewReader(member), options: in.options})
 }
+
+func (a npzArchive) openMember(name string) (io.Reader, error) {
+	file := a.files[name]
+	switch {
+	case file == nil:
+		return nil, errDamaged
+	case inflatesTooFar(min(a.size, int64(file.CompressedSize64)), inflatedSize(file)):
+		return nil, errInflates
+	}
+	return file.Open() // it fails past the size just checked, and holds nothing to close
+}
+
+// inflatedSize is limited so that sizes can be added.
+func inflatedSize(file *zip.File) int64 { return int64(min(file.UncompressedSize64, 1<<46)) }
 
 // npySink writes float64 rows, and fills in their number at the end.
 type npySink struct {
@@ -161,17 +195,13 @@ func (s *npySink) finish() error {
 const arrayName = "points"
 
 // writeNpz spools the array to a temporary file, since its length comes before it and a zip entry cannot be patched.
-func writeNpz(file *os.File, cols int, fill func(sink) error) error {
+func writeNpz(file *os.File, cols int, fill func(sink, error) error) error {
 	spool, err := os.CreateTemp("", "brenier-")
 	if err != nil {
 		return err
 	}
 	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
-	s, err := newNpySink(spool, cols)
-	if err == nil {
-		err = fill(s)
-	}
-	if err != nil {
+	if err := fill(newNpySink(spool, cols)); err != nil {
 		return err
 	}
 	archive := zip.NewWriter(file)

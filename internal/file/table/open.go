@@ -19,12 +19,19 @@ import (
 type Options struct {
 	// EmptyRows says which rows of nothing but delimiters count, in text.
 	EmptyRows EmptyRows
-	// Delimiter separates the fields of text; a space stands for any run of blanks. Decimal is '.' or ','.
-	Delimiter, Decimal rune
+	// Delimiter separates the fields of text; a space stands for any run of blanks.
+	Delimiter byte
+	// Decimal is '.' or ','.
+	Decimal rune
 	// Header, unless nil, says whether text has a row of names.
 	Header *bool
 	// Dim is the number of columns expected, if known. It decides whether a vector is one point or many.
 	Dim int
+	// Wanted are the names of the coordinates, if known. A list among them is read as a column for each of its places.
+	Wanted []string
+
+	// storedNumbers marks text that we made from a sheet, in which numbers have a point and no separators.
+	storedNumbers bool
 }
 
 // EmptyRows is a rule for rows that have nothing in them.
@@ -65,7 +72,12 @@ func Open(name string, options Options) (*Reader, error) {
 		}
 	}
 	in := input{Reader: bufio.NewReaderSize(file, 1<<16), member: member, extension: strings.ToLower(filepath.Ext(path)), options: options}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && path != Stream {
+	info, err := file.Stat()
+	switch {
+	case err != nil || path == Stream:
+	case info.IsDir():
+		in.folder = path
+	case info.Mode().IsRegular():
 		in.whole = io.NewSectionReader(file, 0, info.Size())
 	}
 	r, err := newReader(name, in)
@@ -77,7 +89,7 @@ func Open(name string, options Options) (*Reader, error) {
 }
 
 func newReader(name string, in input) (*Reader, error) {
-	r := &Reader{Name: name}
+	r := &Reader{Header: Header{Name: name}}
 	err := guard(func() (err error) {
 		r.source, err = in.open(true)
 		return err
@@ -116,11 +128,15 @@ func guard(read func() error) (err error) {
 type input struct {
 	*bufio.Reader
 	whole             *io.SectionReader // the same bytes, if they can be read in any order
+	folder            string            // the path, if it is a folder
 	member, extension string
 	options           Options
 }
 
 func (in input) open(mayInflate bool) (source, error) {
+	if in.folder != "" {
+		return openParquetFolder(in)
+	}
 	head, err := in.Peek(128)
 	if len(head) == 0 {
 		if errors.Is(err, io.EOF) {
@@ -133,19 +149,22 @@ func (in input) open(mayInflate bool) (source, error) {
 	case starts("\x1f\x8b") && mayInflate:
 		return in.gunzip()
 	case starts("PK\x03\x04"), starts("PK\x05\x06"):
-		return openNpz(in)
+		return openZip(in)
+	case fcsMagic.Match(head):
+		return openFCS(in)
 	case starts("MATLAB 7.3"), starts("MATLAB") && bytes.HasSuffix(head, []byte("\x00\x02IM")):
 		return nil, errors.New("MATLAB v7.3 files are not read; in MATLAB, save it again with save(name, '-v7')")
 	case starts("MATLAB"):
 		return openMat(in)
-	case starts("\x89HDF"):
-		return nil, errors.New("HDF5 and h5ad files are not read; in Python, save the array with numpy.save, as in numpy.save('cells.npy', adata.obsm['X_pca'])")
+	case starts("\x89HDF"), starts("CDF\x01"), starts("CDF\x02"), starts("CDF\x05"):
+		return nil, errors.New("HDF5 and netCDF files are read by the Python package: give brenier.TransportMap the result of " +
+			"anndata.read_h5ad for .h5ad, or of xarray.open_dataset for .nc")
 	case starts("\xd0\xcf\x11\xe0"):
 		return nil, errSpreadsheet
 	case in.extension == ".mat" && bytes.IndexByte(head, 0) >= 0:
 		return nil, errors.New("MATLAB v4 files are not read; load it in MATLAB or Octave and save it again with save(name, '-v7')")
 	case in.member != "":
-		return nil, fmt.Errorf("only .npz and .mat files hold named arrays; leave out \":%s\", and choose columns with --columns", in.member)
+		return nil, fmt.Errorf("only .npz, .mat, .xlsx and .fcs files hold several tables; leave out \":%s\", and choose columns with --columns", in.member)
 	case starts(npyMagic):
 		return openNpy(in)
 	case starts("PAR1"):
@@ -156,7 +175,7 @@ func (in input) open(mayInflate bool) (source, error) {
 	return openText(in)
 }
 
-var errSpreadsheet = errors.New("spreadsheet files (xlsx, xls, ods) are not read; save the sheet as CSV")
+var errSpreadsheet = errors.New("spreadsheets that are .xls, .xlsb, .ods or locked are not read; save the sheet as .xlsx or CSV")
 
 func (in input) gunzip() (source, error) {
 	compressed := &countingReader{r: in.Reader}
@@ -205,7 +224,7 @@ func (in input) seekable() (*io.SectionReader, error) {
 type SeveralArraysError struct{ Names []string }
 
 func (e *SeveralArraysError) Error() string {
-	return fmt.Sprintf("it holds several arrays (%s); choose one as FILE:%s", listArrays(e.Names), e.Names[0])
+	return fmt.Sprintf("it holds several arrays or sheets (%s); choose one as FILE:%s", listArrays(e.Names), e.Names[0])
 }
 
 func listArrays(names []string) string { return strings.Join(names[:min(len(names), 20)], ", ") }
@@ -214,13 +233,13 @@ func listArrays(names []string) string { return strings.Join(names[:min(len(name
 func chooseMember(names []string, wanted string) (int, error) {
 	switch at := slices.Index(names, wanted); {
 	case len(names) == 0:
-		return 0, errors.New("it holds no numeric array")
+		return 0, errors.New("it holds no numeric array or sheet")
 	case wanted == "" && len(names) == 1:
 		return 0, nil
 	case wanted == "":
 		return 0, &SeveralArraysError{names}
 	case at < 0:
-		return 0, fmt.Errorf("it has no numeric array %q; choose from %s", wanted, listArrays(names))
+		return 0, fmt.Errorf("it has no numeric array or sheet %q; choose from %s", wanted, listArrays(names))
 	default:
 		return at, nil
 	}

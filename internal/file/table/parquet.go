@@ -1,227 +1,256 @@
 package table
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
-	"math/big"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/parquet-go/parquet-go"
-	"github.com/parquet-go/parquet-go/format"
 
 	"brenier.example/brenier/sample"
 )
 
-// parquetSource reads a Parquet file. Each top-level field is a column; a nested one is carried, and is never a feature.
+// parquetSource makes a column of each top-level field, and then one of each key in the folders' names.
+// A list of floats, such as an embedding, may be a column for each of its places. Any other nested field is only carried.
 type parquetSource struct {
-	file    *parquet.File
-	fields  []Column
-	owner   []int // the field of each leaf column
-	numbers []func(parquet.Value) float64
-	groups  []parquet.RowGroup
-	rows    parquet.Rows
-	buffer  []parquet.Row
+	*parquetParts
+	arrow  *arrowSchema // or nil
+	fields []parquetField
+	// owners has the field of each leaf, and holders that of each column but the keys.
+	owners, holders []int
+	leafTypes       []parquet.Type
+	described       []Column
+	// pending are the first rows, which were read to describe the columns.
+	pending []parquet.Row
+	started bool
 }
 
-// pandasKey names the metadata in which pandas records its index.
+type parquetField struct {
+	parquet.Field
+	arrow arrowField
+	// number converts the field's values, or is nil if they are not numbers.
+	number func(parquet.Value) float64
+	// categories are those of a categorical field, in their order.
+	categories []parquet.Value
+	// column is its first. places is the length of a list that is read as columns, and otherwise zero.
+	column, places int
+}
+
+// pandasKey names the metadata in which pandas records its index and types.
 const pandasKey = "pandas"
 
-func openParquet(in input) (source, error) {
-	whole, err := in.seekable()
-	if err != nil {
+func newParquetSource(parts *parquetParts, options Options) (source, error) {
+	s := &parquetSource{parquetParts: parts}
+	fields := parts.first.Schema().Fields()
+	if len(fields) == 0 {
+		return nil, errors.New("it has no columns")
+	}
+	if len(fields) > MaxColumns {
+		return nil, errTooWide
+	}
+	text, _ := parts.first.Lookup(arrowKey)
+	s.arrow = readArrowSchema(text, len(fields))
+	for k, field := range fields {
+		f := parquetField{Field: field}
+		if s.arrow != nil {
+			f.arrow = s.arrow.fields[k]
+		}
+		if field.Leaf() && !field.Repeated() {
+			f.number = numberReader(field.Type(), f.arrow)
+		}
+		if field.Leaf() && f.arrow.coded && field.Type().Kind() == parquet.ByteArray {
+			f.categories = readCategories(parts.first, len(s.owners))
+		}
+		for _, leaf := range leavesOf(field) {
+			s.owners, s.leafTypes = append(s.owners, k), append(s.leafTypes, leaf.Type())
+		}
+		s.fields = append(s.fields, f)
+	}
+	var err error
+	if s.pending, err = parts.read(FirstRows(len(fields))); err != nil {
 		return nil, err
 	}
-	var tail [8]byte
-	if _, err := whole.ReadAt(tail[:], max(0, whole.Size()-8)); err != nil || int64(binary.LittleEndian.Uint32(tail[:])) > whole.Size() {
-		return nil, errDamaged
+	if err := s.layOut(options.Wanted); err != nil {
+		return nil, err
 	}
-	file, err := parquet.OpenFile(whole, whole.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
-	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", errDamaged, err)
+	return s, s.describe()
+}
+
+func leavesOf(node parquet.Node) (leaves []parquet.Node) {
+	if node.Leaf() {
+		return []parquet.Node{node}
 	}
-	s := &parquetSource{file: file, groups: file.RowGroups()}
+	for _, field := range node.Fields() {
+		leaves = append(leaves, leavesOf(field)...)
+	}
+	return leaves
+}
+
+func isFloat(t parquet.Type) bool { return t.Kind() == parquet.Float || t.Kind() == parquet.Double }
+
+// floatElement returns the type in a list of floats, or nil for any other field.
+func floatElement(node parquet.Node) parquet.Type {
+	repeats := 0
+	for {
+		if node.Repeated() {
+			repeats++
+		}
+		if node.Leaf() || len(node.Fields()) != 1 {
+			break
+		}
+		node = node.Fields()[0]
+	}
+	if repeats != 1 || !node.Leaf() || !isFloat(node.Type()) {
+		return nil
+	}
+	return node.Type()
+}
+
+// layOut gives the fields their columns. A list has one for each place if it is wanted, or if the table has no other floats.
+func (s *parquetSource) layOut(wanted []string) error {
+	hasFloats := slices.ContainsFunc(s.fields, func(f parquetField) bool { return f.number != nil && isFloat(f.Type()) })
+	for k := range s.fields {
+		f := &s.fields[k]
+		isWanted := slices.ContainsFunc(wanted, func(name string) bool {
+			stem, _, _ := strings.Cut(name, "[")
+			return strings.EqualFold(stem, f.Name())
+		})
+		if element := floatElement(f.Field); element != nil && (isWanted || !hasFloats && wanted == nil) {
+			if f.places = s.firstLength(k); f.places > 0 {
+				f.number = numberReader(element, arrowField{})
+			}
+		}
+		f.column = len(s.holders)
+		if f.column+f.places > MaxColumns {
+			return errTooWide
+		}
+		s.holders = append(s.holders, slices.Repeat([]int{k}, max(f.places, 1))...)
+	}
+	return nil
+}
+
+// firstLength returns the length of the first list in a field that is not empty.
+func (s *parquetSource) firstLength(field int) int {
+	for _, row := range s.pending {
+		if cell := s.cell(row, field); !isAbsent(cell) {
+			return len(cell)
+		}
+	}
+	return 0
+}
+
+// isAbsent reports whether a cell is null, or an empty list.
+func isAbsent(cell []parquet.Value) bool { return len(cell) == 1 && cell[0].IsNull() }
+
+func (s *parquetSource) describe() error {
 	var pandas struct {
 		Index []any `json:"index_columns"`
 	}
-	if text, ok := file.Lookup(pandasKey); ok {
+	if text, ok := s.first.Lookup(pandasKey); ok {
 		_ = json.Unmarshal([]byte(text), &pandas) // without it, index columns are still known by name
 	}
-	for k, field := range file.Schema().Fields() {
-		var number func(parquet.Value) float64
-		if field.Leaf() && !field.Repeated() {
-			number = numberReader(field.Type())
+	first, err := s.numbers(s.pending)
+	if err != nil {
+		return err
+	}
+	for column, k := range s.holders {
+		f := s.fields[k]
+		c := Column{Name: f.Name()}
+		switch {
+		case f.places > 0:
+			c = Column{Name: fmt.Sprintf("%s[%d]", f.Name(), column-f.column), Alias: f.Name(), Numeric: true}
+		case f.number != nil && !f.arrow.coded && !slices.Contains(pandas.Index, any(f.Name())):
+			c = NumberColumn(f.Name(), first.Column(column))
 		}
-		whole := number != nil && field.Type().Kind() != parquet.Float && field.Type().Kind() != parquet.Double
-		label := slices.Contains(pandas.Index, any(field.Name())) || whole && indexName.MatchString(field.Name())
-		s.fields, s.numbers = append(s.fields, Column{Name: field.Name(), Numeric: number != nil && !label}), append(s.numbers, number)
-		s.owner = append(s.owner, slices.Repeat([]int{k}, countLeaves(field))...)
+		s.described = append(s.described, c)
 	}
-	var inflated int64
-	for _, group := range file.Metadata().RowGroups {
-		inflated += group.TotalByteSize
-	}
-	switch {
-	case len(s.fields) == 0:
-		return nil, errors.New("it has no columns")
-	case len(s.fields) > MaxColumns:
-		return nil, errTooWide
-	case inflatesTooFar(whole.Size(), max(inflated, file.NumRows()*int64(len(s.fields)))):
-		return nil, errInflates
-	}
-	return s, nil
-}
-
-func countLeaves(node parquet.Node) int {
-	if node.Leaf() {
-		return 1
-	}
-	count := 0
-	for _, field := range node.Fields() {
-		count += countLeaves(field)
-	}
-	return count
-}
-
-func logicalType(t parquet.Type) any {
-	if logical := t.LogicalType(); logical != nil {
-		return logical.Value
+	for _, key := range s.keys {
+		if slices.ContainsFunc(s.fields, func(f parquetField) bool { return f.Name() == key }) {
+			break // the parts hold their keys too
+		}
+		s.described = append(s.described, Column{Name: key})
 	}
 	return nil
 }
 
-// numberReader returns the conversion of a numeric type, or nil for any other.
-func numberReader(t parquet.Type) func(parquet.Value) float64 {
-	plain := map[parquet.Kind]func(parquet.Value) float64{
-		parquet.Int32:  func(v parquet.Value) float64 { return float64(v.Int32()) },
-		parquet.Int64:  func(v parquet.Value) float64 { return float64(v.Int64()) },
-		parquet.Float:  func(v parquet.Value) float64 { return float64(v.Float()) },
-		parquet.Double: parquet.Value.Double,
-	}[t.Kind()]
-	switch logical := logicalType(t).(type) {
-	case nil:
-		return plain
-	case *format.IntType:
-		if logical.IsSigned {
-			return plain
-		}
-		return func(v parquet.Value) float64 {
-			return float64(v.Uint64() << (64 - logical.BitWidth) >> (64 - logical.BitWidth))
-		}
-	case *format.Float16Type:
-		return func(v parquet.Value) float64 { return halfFloat(binary.LittleEndian.Uint16(v.ByteArray())) }
-	case *format.DecimalType:
-		if plain == nil {
-			plain = bigEndianInteger
-		}
-		return func(v parquet.Value) float64 { return plain(v) / math.Pow10(int(logical.Scale)) }
-	}
-	return nil
-}
+func (s *parquetSource) columns() []Column { return s.described }
 
-func bigEndianInteger(v parquet.Value) float64 {
-	data := v.ByteArray()
-	n := new(big.Int).SetBytes(data)
-	if len(data) > 0 && data[0] >= 0x80 {
-		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(data))))
+func (s *parquetSource) numbers(rows []parquet.Row) (sample.Matrix, error) {
+	width := max(len(s.holders), len(s.described))
+	values := sample.Matrix{Rows: len(rows), Cols: width, Data: slices.Repeat([]float64{math.NaN()}, len(rows)*width)}
+	for i, row := range rows {
+		out := values.Row(i)
+		for len(row) > 0 {
+			k := s.owners[row[0].Column()]
+			f, length := &s.fields[k], 1
+			for length < len(row) && s.owners[row[length].Column()] == k {
+				length++
+			}
+			cell := row[:length]
+			row = row[length:]
+			if f.number == nil || isAbsent(cell) {
+				continue
+			}
+			if length != max(f.places, 1) {
+				return values, fmt.Errorf("the lists in %q have %d values and %d, so they cannot be points", f.Name(), f.places, length)
+			}
+			for place, v := range cell {
+				if !v.IsNull() {
+					out[f.column+place] = f.number(v)
+				}
+			}
+		}
 	}
-	f, _ := n.Float64()
-	return f
-}
-
-func (s *parquetSource) columns() []Column { return s.fields }
-
-func (s *parquetSource) readRows(limit int) ([]parquet.Row, error) {
-	s.buffer = slices.Grow(s.buffer[:0], limit)[:limit]
-	for {
-		if s.rows == nil && len(s.groups) == 0 {
-			return nil, nil
-		}
-		if s.rows == nil {
-			s.rows, s.groups = s.groups[0].Rows(), s.groups[1:]
-		}
-		n, err := s.rows.ReadRows(s.buffer)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return nil, fmt.Errorf("%w (%w)", errDamaged, err)
-		}
-		if n > 0 {
-			return s.buffer[:n], nil
-		}
-		if err := s.rows.Close(); err != nil {
-			return nil, err
-		}
-		s.rows = nil
-	}
+	return values, nil
 }
 
 func (s *parquetSource) next(limit int) (Batch, error) {
-	rows, err := s.readRows(limit)
-	values := sample.Matrix{Rows: len(rows), Cols: len(s.fields), Data: slices.Repeat([]float64{math.NaN()}, len(rows)*len(s.fields))}
-	for i, row := range rows {
-		for _, v := range row {
-			if k := s.owner[v.Column()]; s.numbers[k] != nil && !v.IsNull() {
-				values.Data[i*values.Cols+k] = s.numbers[k](v)
-			}
+	rows := s.pending
+	if s.started {
+		var err error
+		if rows, err = s.read(limit); err != nil {
+			return Batch{}, err
 		}
 	}
-	fields := s.file.Schema().Fields()
+	s.started = true
+	values, err := s.numbers(rows)
 	text := func(row, column int) string {
-		var parts []string
-		for _, v := range s.cell(rows[row], column) {
-			switch node := fields[column]; {
-			case v.IsNull():
-			case s.numbers[column] != nil && (v.Kind() != parquet.Int64 || isDecimal(node.Type())):
-				parts = append(parts, string(appendNumber(nil, s.numbers[column](v))))
-			case node.Leaf():
-				parts = append(parts, formatValue(v, node.Type()))
-			default:
-				parts = append(parts, v.String())
-			}
+		if column >= len(s.holders) {
+			return s.values[column-len(s.holders)]
 		}
-		return strings.Join(parts, " ")
+		return s.text(rows[row], column)
 	}
 	return Batch{Values: values, text: text, native: rows}, err
 }
 
-func isDecimal(t parquet.Type) bool {
-	_, decimal := logicalType(t).(*format.DecimalType)
-	return decimal
+func (s *parquetSource) text(row parquet.Row, column int) string {
+	f, cell := s.fields[s.holders[column]], s.cell(row, s.holders[column])
+	if isAbsent(cell) {
+		return ""
+	}
+	if f.places > 0 {
+		cell = cell[column-f.column:][:1]
+	}
+	parts := make([]string, len(cell))
+	for k, v := range cell {
+		if !v.IsNull() {
+			parts[k] = valueText(v, s.leafTypes[v.Column()], f.arrow)
+		}
+	}
+	if f.places > 0 || f.Leaf() && !f.Repeated() {
+		return parts[0]
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
 }
 
-// cell returns the values of one field in a row, whose values are in order of column.
+// cell returns the values of one field in a row, whose values are in order of leaf.
 func (s *parquetSource) cell(row parquet.Row, field int) []parquet.Value {
 	find := func(field int) int {
-		at, _ := slices.BinarySearchFunc(row, field, func(v parquet.Value, field int) int { return s.owner[v.Column()] - field })
+		at, _ := slices.BinarySearchFunc(row, field, func(v parquet.Value, field int) int { return s.owners[v.Column()] - field })
 		return at
 	}
 	return row[find(field):find(field+1)]
-}
-
-func formatValue(v parquet.Value, t parquet.Type) string {
-	const julianDayOfEpoch, layout = 2440588, "2006-01-02 15:04:05.999999999"
-	switch logical := logicalType(t).(type) {
-	case *format.DateType:
-		return time.Unix(int64(v.Int32())*86400, 0).UTC().Format(time.DateOnly)
-	case *format.TimestampType:
-		perSecond := int64(time.Second / logical.Unit.Value.Duration())
-		moment := time.Unix(v.Int64()/perSecond, v.Int64()%perSecond*(1e9/perSecond)).UTC().Format(layout)
-		if logical.IsAdjustedToUTC {
-			moment += "Z"
-		}
-		return moment
-	case *format.IntType:
-		if !logical.IsSigned {
-			return fmt.Sprint(v.Uint64())
-		}
-	}
-	if v.Kind() == parquet.Int96 {
-		words := v.Int96()
-		return time.Unix((int64(words[2])-julianDayOfEpoch)*86400, int64(words[1])<<32|int64(words[0])).UTC().Format(layout)
-	}
-	return v.String()
 }

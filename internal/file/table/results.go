@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bufio"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -38,9 +37,9 @@ func WriteResults(path string, rows iter.Seq[[]string]) error {
 		return out.Error()
 	}
 	if path == Stream {
-		return write(os.Stdout)
+		return write(forText(os.Stdout))
 	}
-	return atomicfile.WriteBuffered(path, func(w *bufio.Writer) error { return write(w) })
+	return atomicfile.Write(path, func(file *os.File) error { return write(forText(file)) })
 }
 
 // NumberCell returns a number as a cell of results.

@@ -1,14 +1,15 @@
-// Package table reads and writes the files that hold points: delimited text, NumPy, Parquet, MATLAB and images.
+// Package table reads and writes the files that hold points: delimited text, spreadsheets, NumPy, Parquet, FCS, MATLAB and images.
 // Every format is read as a stream of batches with the same columns, so that one can be written as another.
 package table
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
+
+	"github.com/parquet-go/parquet-go"
 
 	"brenier.example/brenier/sample"
 )
@@ -34,19 +35,6 @@ func inflatesTooFar(compressed, inflated int64) bool {
 	return inflated > inflationGrace && inflated/MaxInflation > compressed
 }
 
-// Column describes one column.
-type Column struct {
-	// Name is empty in a file without names.
-	Name string
-	// Numeric marks a column that is a coordinate unless the user says otherwise. Text, dates and row labels are not.
-	Numeric bool
-	// whole marks text that starts with only whole numbers, which may be codes such as 00123.
-	whole bool
-}
-
-// indexName matches the names that pandas, R and people give to row labels.
-var indexName = regexp.MustCompile(`(?i)^(unnamed: \d+(\.\d+)?|__index_level_\d+__|level_0|index|id|\.\.\.1)$`)
-
 // Batch is a run of consecutive rows.
 type Batch struct {
 	// Values has every column, with NaN for a cell that is not a number.
@@ -57,7 +45,7 @@ type Batch struct {
 	text    func(row, column int) string // a cell as it was written; nil for arrays
 	lines   []int                        // where each row starts in a text file
 	opacity []float64                    // of each pixel, in an image
-	native  any                          // the rows in the format's own terms, for a writer of the same format
+	native  []parquet.Row                // the rows of a Parquet file, for a writer of the same format
 }
 
 // Text returns a cell as text.
@@ -86,14 +74,6 @@ func (b *Batch) Texts(column int) []string {
 	return texts
 }
 
-// appendNumber writes the shortest text that reads back as v.
-func appendNumber(dst []byte, v float64) []byte {
-	if size := math.Abs(v); size >= 1e-4 && size < 1e16 {
-		return strconv.AppendFloat(dst, v, 'f', -1, 64)
-	}
-	return strconv.AppendFloat(dst, v, 'g', -1, 64)
-}
-
 // source is one format's reader.
 type source interface {
 	columns() []Column
@@ -101,22 +81,25 @@ type source interface {
 	next(rows int) (Batch, error)
 }
 
+// counted is a source that knows its number of rows from the start.
+type counted interface{ rowCount() int }
+
 // Reader is an open table.
 type Reader struct {
-	// Name is the table as the user named it.
-	Name    string
-	Columns []Column
-	// Named reports whether the columns have names to match by.
-	Named bool
+	Header
 
 	source source
 	file   io.Closer
 	rows   int
-	byName map[string][]int
 }
 
 // Close closes the file.
-func (r *Reader) Close() error { return r.file.Close() }
+func (r *Reader) Close() error {
+	if parts, ok := r.source.(io.Closer); ok {
+		return errors.Join(parts.Close(), r.file.Close())
+	}
+	return r.file.Close()
+}
 
 // Next returns the next batch, which has no rows at the end. A batch is valid until the next call.
 func (r *Reader) Next() (Batch, error) {
@@ -134,18 +117,10 @@ func (r *Reader) Next() (Batch, error) {
 	return b, nil
 }
 
-// label names a column in a message.
-func (r *Reader) label(column int) string {
-	if name := r.Columns[column].Name; name != "" {
-		return strconv.Quote(name)
+// SkippedRows counts the rows of nothing but delimiters that have been left out so far.
+func (r *Reader) SkippedRows() int {
+	if text, ok := r.source.(*textSource); ok {
+		return text.skipped
 	}
-	return strconv.Itoa(column + 1)
-}
-
-func numericColumns(n int) []Column {
-	columns := make([]Column, n)
-	for k := range columns {
-		columns[k].Numeric = true
-	}
-	return columns
+	return 0
 }

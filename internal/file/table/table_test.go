@@ -73,6 +73,12 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 		"pandas index":          ",a,b\n0,1.5,-2.25\n1,3.125,400.5\n2,0.001,7.75\n",
 		"R row names":           "\"a\" \"b\"\n\"1\" 1.5 -2.25\n\"2\" 3.125 400.5\n\"3\" 0.001 7.75\n",
 		"text and dates":        "when,a,who,b,day\n01.02.2024,1.5,12,-2.25,20240201\n02.02.2024,3.125,\"x, y\",400.5,20240202\n2024-02-03,0.001,z,7.75,20240203\n",
+		"bare CR":               swap("\n", "\r"),
+		"units":                 swap("a,b\n", "a,b\nmm,°C\n"),
+		"an empty column":       swap("a,b", "a,note,b", ",", ",,"),
+		"bars in text":          "a,b,genes\n1.5,-2.25,x|y|z|w\n3.125,400.5,p|q|r|s\n0.001,7.75,k|l|m|n\n",
+		"semicolons in text":    "a,b,tags\n1.5,-2.25,x;1;2;3\n3.125,400.5,y;4;5;6\n0.001,7.75,z;7;8;9\n",
+		"R escapes":             "\"a\" \"b\" \"s\"\n\"1\" 1.5 -2.25 \"5\\\" disk\"\n\"2\" 3.125 400.5 \"\"\n\"3\" 0.001 7.75 \"x\"\n",
 		"unnamed: no header":    clean[4:], "unnamed: numbered": swap("a,b", "0,1"),
 	} {
 		points, names, err := load(t, write(t, "table", []byte(text)))
@@ -86,32 +92,50 @@ func TestTextAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestTextThatCanBeReadOnlyOneWay(t *testing.T) {
+	for _, c := range []struct {
+		text, name string
+		values     []float64
+	}{
+		{"a\tb\n1,234.5\t1\n12,000\t2\n", "a", []float64{1234.5, 1, 12000, 2}},
+		{"a;b\n1.234,5;1\n12.000;2\n", "a", []float64{1234.5, 1, 12000, 2}},
+		{"a;b\n1.234.567;1\n12.000;2\n", "a", []float64{1234567, 1, 12000, 2}},
+		{"T \xb0C,b\n1.5,1\n2.5,2\n", "T °C", []float64{1.5, 1, 2.5, 2}},
+		{"\"x\"\n\"1\" 0.5\n\"2\" 0.25\n", "x", []float64{0.5, 0.25}},
+	} {
+		if points, names, err := load(t, write(t, "table", []byte(c.text))); err != nil || !slices.Equal(points.Data, c.values) || names[0] != c.name {
+			t.Errorf("%q: got %v %v, %v", c.text, names, points.Data, err)
+		}
+	}
+}
+
 func TestFaultsAreNamed(t *testing.T) {
 	npy := func(description string) string {
 		return "\x93NUMPY\x01\x00" + string([]byte{byte(len(description)), 0}) + description + "12345678"
 	}
 	for text, want := range map[string]string{
-		"":                            "empty",
-		clean + "1,\n":                `row 4 (line 5), column "b" is empty`,
-		clean + "NaN,1\n":             `row 4 (line 5), column "a" is missing`,
-		clean + "1,-inf\n":            "infinite",
-		"k,a\nx,1\ny,2\nTotal,3\n":    "looks like a summary",
-		clean + "1,2,3\n":             "line 5 has 3 fields",
-		clean + "\"1,234.5\",2\n":     "not a plain number",
-		"a,b\n5%,1\n7%,2\n":           "not a plain number",
-		"1.5,oops\n2.5,3\n4,5\n6,7\n": `row 1 (line 1), column 2 holds "oops"`,
-		"a,b\nNA,NA\n1,2\n3,4\n":      "row 1 (line 2)",
-		"a\n1.5\n\"\"\n2\n":           "row 2 (line 3)",
-		"a\n1,5\n2,25\n":              "decimal comma",
-		"a\tb\n1,234\t5\n7,000\t6\n":  "thousands separator",
-		"a,a\n1,2\n3,4\n":             "twice",
-		clean + "\"1,2\n":             "line 5 has a stray or unclosed quote",
-		"a,b\r1,2\r3,4\r":             "carriage return",
-		"\x89HDF\r\n":                 "numpy.save",
-		"MATLAB 7.3 MAT-file":         "-v7",
-		gzipped(clean)[:30]:           "cut short",
-		strings.Repeat("1,", 200_000): "columns, the limit",
-		gzipped(clean + strings.Repeat("1,2\n", 1e7)):                                "inflates",
+		"":                                            "empty",
+		clean + "1,\n":                                `row 4 (line 5), column "b" is empty`,
+		clean + "NaN,1\n":                             `row 4 (line 5), column "a" is missing`,
+		clean + "1,-inf\n":                            "infinite",
+		"k,a\nx,1\ny,2\nTotal,3\n":                    "looks like a summary",
+		clean + "1,2,3\n":                             "line 5 has 3 fields",
+		clean + "\"1,23.5\",2\n":                      "not a plain number",
+		"a,b\n5%,1\n7%,2\n":                           "not a plain number",
+		"1.5,oops\n2.5,3\n4,5\n6,7\n":                 `row 1 (line 1), column 2 holds "oops"`,
+		"a,b\nNA,NA\n1,2\n3,4\n":                      "row 1 (line 2)",
+		"a\n1.5\n\"\"\n2\n":                           "row 2 (line 3)",
+		"a\n1,5\n2,25\n":                              "decimal comma",
+		"a\tb\n1,234\t5\n7,000\t6\n":                  "thousands separator",
+		"a,a\n1,2\n3,4\n":                             "twice",
+		clean + "\"1,2\n":                             "line 5 has a stray or unclosed quote",
+		"0,1,2\n3,0,5\n1,1,2\n":                       "--header yes or --header no",
+		"a;b\n581;1\n58.052;2\n":                      "thousands separator",
+		"\x89HDF\r\n":                                 "xarray.open_dataset",
+		"MATLAB 7.3 MAT-file":                         "-v7",
+		gzipped(clean)[:30]:                           "cut short",
+		strings.Repeat("1,", 200_000):                 "columns, the limit",
+		gzipped(clean + strings.Repeat("1,2\n", 1e7)): "inflates",
 		npy("{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999, 9), }"): "promises",
 		npy("{'descr': '<c8', 'fortran_order': False, 'shape': (1,), }"):             "complex",
 		npy("{'descr': '|u1', 'fortran_order': False, 'shape': (2, 2, 2), }"):        "reshape",
@@ -147,7 +171,7 @@ func rewrite(t *testing.T, from, name string) string {
 	r, path := Must(table.Open(from, table.Options{})), filepath.Join(t.TempDir(), name)
 	defer r.Close()
 	features := Must(r.Features(nil))
-	Must(0, table.Write(path, r, features, func(write table.WriteFunc) error {
+	Must(0, table.Output{Path: path, From: r, Features: features}.Write(func(write table.WriteFunc) error {
 		for b := Must(r.Next()); b.Values.Rows > 0; b = Must(r.Next()) {
 			points, rows, err := r.Extract(&b, features, false)
 			Must(0, err)
@@ -173,9 +197,20 @@ func TestEveryOutputReadsBackExactly(t *testing.T) {
 	}
 }
 
+func TestASheetKeepsFifteenDigits(t *testing.T) {
+	got, names, err := load(t, rewrite(t, write(t, "in.csv", []byte(clean+"0.1234567890123456,1e-30\n")), "a.xlsx"))
+	if Close(t, "cells", got.Data[6:], []float64{0.2469135780246912, 2e-30}, 1e-15); err != nil || !slices.Equal(names, []string{"a", "b"}) {
+		t.Errorf("got %v, %v", names, err)
+	}
+}
+
 func TestOtherColumnsAreCarriedUnchanged(t *testing.T) {
 	source := write(t, "in.csv", []byte(";who;a\n007;\"x;\"\"y\"\"\";1,25\n008;é;3\n009;z;4\n"))
 	if got := string(Must(os.ReadFile(rewrite(t, source, "a.csv")))); got != ";who;a\n007;\"x;\"\"y\"\"\";2,5\n008;é;6\n009;z;8\n" {
+		t.Errorf("got %q", got)
+	}
+	const spaced = "s,a\n\"  x\",1\n\"y\r\nz\",2\n"
+	if got := string(Must(os.ReadFile(rewrite(t, write(t, "in.csv", []byte(spaced)), "a.csv")))); got != strings.NewReplacer("1", "2", "2", "4").Replace(spaced) {
 		t.Errorf("got %q", got)
 	}
 	const want = "label,a,when,b,key\nx,4,2024-01-02 03:04:05,-8,10\n,12,2024-01-03 00:00:00,0,20\nz,400,,24,30\n"
@@ -199,7 +234,7 @@ func samples() (files [][]byte) {
 	for _, path := range Must(filepath.Glob("testdata/*.*")) {
 		files = append(files, Must(os.ReadFile(path)))
 	}
-	return append(files, []byte(clean), []byte("t\n;a;b\nx;1,5;\"2\"\n"))
+	return append(files, oldFCS, []byte(clean), []byte("t\n;a;b\nx;1,5;\"2\"\n"))
 }
 
 // readAnything must not panic, and must not have to be rescued from a panic in a parser of ours.

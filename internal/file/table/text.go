@@ -1,13 +1,10 @@
 package table
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
-	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,214 +18,118 @@ import (
 // textSource reads delimited text.
 type textSource struct {
 	dialect
-	records     recordReader
-	sinceRecord *countingReader
-	last        []string
-	lastLine    int
+	records records
+	last    record
 
-	// Empty rows wait until a filled row shows them to be inside it.
-	emptyLines []int
-	held       []string // that filled row
-	heldLine   int
-	emptyRows  EmptyRows
+	emptyRows EmptyRows
+	// Empty rows wait until a filled row, which is then held, shows them to be inside the table.
+	waiting []int
+	held    *record
+	// skipped counts the empty rows that were left out.
+	skipped int
 }
 
 func openText(in input) (source, error) {
-	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 1<<16)
-	head, err := readHead(text)
-	switch {
-	case err != nil:
-		return nil, err
-	case bytes.IndexByte(head, 0) >= 0:
-		return nil, errors.New("it is in no format that is read: UTF-8 text (CSV, TSV), .npy, .npz, Parquet, MATLAB v5, PNG or JPEG")
-	case bytes.IndexByte(head, '\n') < 0 && bytes.Count(head, []byte{'\r'}) > 1:
-		return nil, errors.New("its lines end in a bare carriage return; save it again as an ordinary CSV, not \"CSV (Macintosh)\"")
-	}
 	s := &textSource{emptyRows: in.options.EmptyRows}
+	s.records.input = transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+	head, err := s.records.head()
+	if err != nil {
+		return nil, err
+	}
+	if strings.IndexByte(head, 0) >= 0 {
+		return nil, errors.New("it is in no format that is read: CSV, TSV, .xlsx, .npy, .npz, Parquet, FCS, MATLAB v5, PNG or JPEG")
+	}
 	if s.dialect, err = detectDialect(head, in.options); err != nil {
 		return nil, err
 	}
-	s.sinceRecord = &countingReader{r: io.MultiReader(bytes.NewReader(head), text), check: func(count int64) error {
-		if count > MaxLineBytes {
-			return errLongLine
-		}
-		return nil
-	}}
-	s.records = newRecordReader(s.sinceRecord, s.delimiter)
+	s.records.delimiter = s.delimiter
 	for range s.skip {
-		if _, err := s.records.next(); err != nil {
-			return nil, quoteError(err)
+		if _, err := s.records.nextFilled(); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil
 }
 
-var errLongLine = fmt.Errorf("a line is over the limit of %d MiB, or a quote is never closed", MaxLineBytes>>20)
-
-// readHead returns the first whole lines: enough to tell the dialect by.
-func readHead(text *bufio.Reader) ([]byte, error) {
-	const enoughBytes, enoughLines = 1 << 18, 20
-	var head []byte
-	for lines, lineStart := 0, 0; ; {
-		piece, err := text.ReadSlice('\n')
-		head = append(head, piece...)
-		switch {
-		case errors.Is(err, io.EOF):
-			return head, nil
-		case len(head)-lineStart > MaxLineBytes:
-			return nil, errLongLine
-		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case err != nil:
-			return nil, err
+// head returns the first whole lines, enough to tell the dialect by, and leaves them to be read.
+func (r *records) head() (string, error) {
+	const enoughLines = 20
+	for {
+		if err := r.fill(); err != nil || r.input == nil {
+			return r.text, err
 		}
-		if lines, lineStart = lines+1, len(head); len(head) > enoughBytes && (lines >= enoughLines || len(head) > MaxLineBytes) {
-			return head, nil
+		whole := r.text[:strings.LastIndexAny(r.text, "\r\n")+1]
+		lines := max(strings.Count(whole, "\n"), strings.Count(whole, "\r"))
+		if lines >= enoughLines || lines > 0 && len(r.text) > MaxLineBytes {
+			return whole, nil
 		}
 	}
 }
 
 func (s *textSource) columns() []Column { return s.fields }
 
-// row returns the next row and the line that it starts on.
-func (s *textSource) row() (record []string, line int, err error) {
+// row returns the next row, with its cells appended to storage.
+func (s *textSource) row(storage []string) (record, error) {
 	for s.held == nil {
-		s.sinceRecord.count = 0
-		record, empty, err := s.records.nextRow()
-		if err != nil {
-			return nil, 0, err
-		}
-		line, _ := s.records.FieldPos(0)
-		if !empty || s.emptyRows == AllEmptyRows && len(record) >= s.width {
-			s.held, s.heldLine = record, line
-		} else if s.emptyRows == InnerEmptyRows && len(record) >= s.width {
-			s.emptyLines = append(s.emptyLines, line)
+		rec, err := s.records.next(storage)
+		switch {
+		case err != nil:
+			s.skipped, s.waiting = s.skipped+len(s.waiting), nil
+			return rec, err
+		case !rec.isEmpty() && s.waiting == nil:
+			return rec, nil
+		case !rec.isEmpty():
+			rec.cells = slices.Clone(rec.cells)
+			s.held = new(rec)
+		case len(rec.cells) < s.width: // a blank line, in effect
+		case s.emptyRows == AllEmptyRows:
+			return rec, nil
+		case s.emptyRows == InnerEmptyRows:
+			s.waiting = append(s.waiting, rec.line)
+		default:
+			s.skipped++
 		}
 	}
-	if len(s.emptyLines) > 0 {
-		line, s.emptyLines = s.emptyLines[0], s.emptyLines[1:]
-		return make([]string, s.width), line, nil
+	if len(s.waiting) > 0 {
+		empty := record{cells: make([]string, s.width), line: s.waiting[0]}
+		s.waiting = s.waiting[1:]
+		return empty, nil
 	}
-	record, s.held = s.held, nil
-	return record, s.heldLine, nil
+	rec := *s.held
+	s.held, s.waiting = nil, nil
+	return rec, nil
 }
+
+var totalCell = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$`)
 
 func (s *textSource) next(rows int) (Batch, error) {
-	var records [][]string
-	var lines []int
-	for start := s.records.InputOffset(); len(records) < rows && s.records.InputOffset()-start < MaxLineBytes; {
-		record, line, err := s.row()
+	cells, lines := make([]string, 0, rows*s.width), make([]int, 0, rows)
+	for start := s.records.bytes; len(lines) < rows && s.records.bytes-start < MaxLineBytes; {
+		rec, err := s.row(cells)
 		if errors.Is(err, io.EOF) {
-			if at := slices.IndexFunc(s.last, totalCell.MatchString); at >= 0 {
-				return Batch{}, fmt.Errorf("line %d is labelled %q, and looks like a summary of the others; remove it, or label it otherwise", s.lastLine, s.last[at])
+			if at := slices.IndexFunc(s.last.cells, totalCell.MatchString); at >= 0 {
+				const format = "line %d is labelled %q, and looks like a summary of the others; remove it, or label it otherwise"
+				return Batch{}, fmt.Errorf(format, s.last.line, s.last.cells[at])
 			}
 			break
-		} else if err != nil {
-			return Batch{}, quoteError(err)
 		}
-		if len(record) < s.width || slices.ContainsFunc(record[s.width:], filled) {
-			return Batch{}, fmt.Errorf("line %d has %d fields where the table has %d; mend or remove the line, or name the --delimiter", line, len(record), s.width)
+		if err != nil {
+			return Batch{}, err
 		}
-		records, lines = append(records, record), append(lines, line)
-		s.last, s.lastLine = record, line
-	}
-	values := sample.NewMatrix(len(records), s.width)
-	parallel.Ranges(len(records), 1+4096/s.width, func(lo, hi int) {
-		for i := lo; i < hi; i++ {
-			for k, cell := range records[i][:s.width] {
-				values.Data[i*s.width+k] = parseNumber(cell, s.decimal)
-			}
+		if len(rec.cells) < s.width || slices.ContainsFunc(rec.cells[s.width:], filled) {
+			const format = "line %d has %d fields where the table has %d; mend or remove the line, or name the --delimiter"
+			return Batch{}, fmt.Errorf(format, rec.line, len(rec.cells), s.width)
 		}
-	})
-	return Batch{Values: values, lines: lines, text: func(row, column int) string { return records[row][column] }}, nil
-}
-
-// textSink writes the input's columns in their order, with new values in the features.
-type textSink struct {
-	w                  io.Writer
-	delimiter, decimal rune
-	slots              []int // for each column, its place among the features, or −1
-	plain              bool  // no cell can need quotes
-}
-
-// newTextSink follows the input's dialect, as far as the output's extension allows.
-func newTextSink(w io.Writer, from *Reader, features []int, extension string) (*textSink, error) {
-	s := &textSink{w: w, delimiter: ',', decimal: '.', slots: slots(from, features)}
-	var header []string
-	if text, ok := from.source.(*textSource); ok {
-		s.delimiter, s.decimal, header = text.delimiter, text.decimal, text.header
-	} else if from.Named {
-		for _, c := range from.Columns {
-			header = append(header, c.Name)
-		}
+		cells, lines = append(cells, rec.cells[:s.width]...), append(lines, rec.line)
+		s.last = record{cells: cells[len(cells)-s.width:], line: rec.line}
 	}
-	switch {
-	case extension == ".tsv":
-		s.delimiter = '\t'
-	case extension != ".csv":
-	case s.decimal == ',' && s.delimiter != ',':
-		s.delimiter = ';'
-	case s.delimiter != ';':
-		s.delimiter = ','
-	}
-	s.plain = len(features) == len(s.slots) && s.decimal == '.' && strings.ContainsRune(",;\t", s.delimiter)
-	if header == nil {
-		return s, nil
-	}
-	return s, s.writer(w).WriteAll([][]string{header})
-}
 
-func (s *textSink) writer(w io.Writer) *csv.Writer {
-	out := csv.NewWriter(w)
-	out.Comma = s.delimiter
-	return out
-}
-
-// appendValue writes a gap as an empty cell, except where that would make a blank line or merge with blank delimiters.
-func (s *textSink) appendValue(dst []byte, v float64) []byte {
-	if math.IsNaN(v) && len(s.slots) > 1 && s.delimiter != ' ' {
-		return dst
-	}
-	return appendNumber(dst, v)
-}
-
-func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
-	size := 1 + 4096/len(s.slots)
-	pieces := make([]bytes.Buffer, (len(rows)+size-1)/size)
-	parallel.Ranges(len(rows), size, func(lo, hi int) {
-		piece := &pieces[lo/size]
-		piece.Grow((hi - lo) * len(s.slots) * 20)
-		out, record := s.writer(piece), make([]string, len(s.slots))
+	const cellsPerTask = 4096
+	values := sample.NewMatrix(len(lines), s.width)
+	parallel.Ranges(len(cells), cellsPerTask, func(lo, hi int) {
 		for at := lo; at < hi; at++ {
-			if s.plain {
-				line := piece.AvailableBuffer()
-				for _, slot := range s.slots {
-					line = append(s.appendValue(line, points.Row(at)[slot]), byte(s.delimiter))
-				}
-				line[len(line)-1] = '\n'
-				piece.Write(line)
-				continue
-			}
-			for k, slot := range s.slots {
-				if slot < 0 {
-					record[k] = b.Text(rows[at], k)
-					continue
-				}
-				record[k] = string(s.appendValue(make([]byte, 0, 32), points.Row(at)[slot]))
-				if s.decimal == ',' {
-					record[k] = strings.Replace(record[k], ".", ",", 1)
-				}
-			}
-			_ = out.Write(record) // a buffer takes everything
+			values.Data[at] = s.style.parse(cells[at])
 		}
-		out.Flush()
 	})
-	for i := range pieces {
-		if _, err := pieces[i].WriteTo(s.w); err != nil {
-			return err
-		}
-	}
-	return nil
+	return Batch{Values: values, lines: lines, text: func(row, column int) string { return cells[row*s.width+column] }}, nil
 }
-
-func (s *textSink) finish() error { return nil }

@@ -31,11 +31,13 @@ type destination struct {
 	zipped bool
 }
 
+var binaryKinds = []string{".npy", ".npz", ".mat", ".parquet", ".xlsx", ".fcs", ".png", ".jpg"}
+
 func destinationOf(path string) destination {
 	stem, zipped := strings.CutSuffix(strings.ToLower(path), ".gz")
 	extension := filepath.Ext(stem)
 	kind := cmp.Or(map[string]string{".tab": ".tsv", ".dat": ".txt", ".pq": ".parquet", ".jpeg": ".jpg"}[extension], extension)
-	if slices.Contains([]string{".csv", ".tsv", ".txt"}, kind) || !zipped && slices.Contains([]string{".npy", ".npz", ".mat", ".parquet", ".png", ".jpg"}, kind) {
+	if slices.Contains([]string{".csv", ".tsv", ".txt"}, kind) || !zipped && slices.Contains(binaryKinds, kind) {
 		return destination{kind, zipped}
 	}
 	return destination{}
@@ -49,51 +51,70 @@ func NamesImage(path string) bool {
 	return slices.Contains([]string{".png", ".jpg"}, destinationOf(path).kind)
 }
 
-// KeepsOtherColumns reports whether the format that path names can hold columns other than the features.
-func KeepsOtherColumns(path string) bool {
-	return !slices.Contains([]string{".npy", ".npz", ".mat"}, destinationOf(path).kind)
+// KeepsOtherColumns reports whether the format that path names can hold this table's columns other than the features.
+func (r *Reader) KeepsOtherColumns(path string) bool {
+	kind := destinationOf(path).kind
+	if _, isFCS := r.source.(*fcsSource); kind == ".fcs" {
+		return isFCS
+	}
+	return !slices.Contains([]string{".npy", ".npz", ".mat"}, kind)
 }
 
-// Write makes the file path, in the format that its extension names, from the batches of from that produce passes on.
-// The file appears only if everything succeeds. [Stream] is standard output, as text.
-func Write(path string, from *Reader, features []int, produce func(WriteFunc) error) error {
-	fill := func(s sink) error {
+// Output is a table to be written.
+type Output struct {
+	// Path names the format by its extension. [Stream] is standard output, as text.
+	Path string
+	// Features are the columns of From that get new values.
+	From     *Reader
+	Features []int
+	// DropsRows reports that some rows may be left out.
+	DropsRows bool
+}
+
+// Write makes the file from the batches that produce passes on. It appears only if everything succeeds.
+func (o Output) Write(produce func(WriteFunc) error) error {
+	fill := func(s sink, err error) error {
+		if err != nil {
+			return err
+		}
+		if closer, ok := s.(io.Closer); ok {
+			defer closer.Close()
+		}
 		if err := overlap(s, produce); err != nil {
 			return err
 		}
 		return s.finish()
 	}
-	fillNew := func(s sink, err error) error {
-		if err != nil {
-			return err
-		}
-		return fill(s)
+	from, features := o.From, o.Features
+	if o.Path == Stream {
+		return fill(newTextSink(forText(os.Stdout), from, features, ""))
 	}
-	if path == Stream {
-		return fillNew(newTextSink(os.Stdout, from, features, ""))
+	to := destinationOf(o.Path)
+	if to.kind == "" && filepath.Ext(o.Path) != "" {
+		return fmt.Errorf("cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, %s", o.Path, strings.Join(binaryKinds, ", "))
 	}
-	to := destinationOf(path)
-	if to.kind == "" && filepath.Ext(path) != "" {
-		return fmt.Errorf("cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, .npy, .npz, .parquet, .mat, .png or .jpg", path)
-	}
-	return atomicfile.Write(path, func(file *os.File) error {
+	return atomicfile.Write(o.Path, func(file *os.File) error {
 		switch to.kind {
 		case ".npy":
-			return fillNew(newNpySink(file, len(features)))
+			return fill(newNpySink(file, len(features)))
 		case ".npz":
 			return writeNpz(file, len(features), fill)
 		case ".mat":
-			return fill(&matSink{file, sample.Matrix{Cols: len(features)}})
+			return fill(&matSink{file, sample.Matrix{Cols: len(features)}}, nil)
 		case ".parquet":
-			return fill(newParquetSink(file, from, features))
+			return fill(newParquetSink(file, o), nil)
+		case ".xlsx":
+			return fill(newXlsxSink(file, from, features))
+		case ".fcs":
+			return fill(newFCSSink(file, from, features), nil)
 		case ".png", ".jpg":
-			return fillNew(newImageSink(file, from, features, to.kind == ".jpg"))
+			return fill(newImageSink(file, from, features, to.kind == ".jpg"))
 		}
-		text := func(w io.Writer) error { return fillNew(newTextSink(w, from, features, to.kind)) }
+		text := func(w io.Writer) error { return fill(newTextSink(w, from, features, to.kind)) }
 		if to.zipped {
-			return compress(file, text)
+			return gzipped(file, text)
 		}
-		return text(file)
+		return text(forText(file))
 	})
 }
 
@@ -116,7 +137,7 @@ func overlap(s sink, produce func(WriteFunc) error) error {
 	return cmp.Or(err, <-written)
 }
 
-func compress(w io.Writer, fill func(io.Writer) error) error {
+func gzipped(w io.Writer, fill func(io.Writer) error) error {
 	zipped, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // digits gain little from more effort
 	if err := fill(zipped); err != nil {
 		return err

@@ -81,10 +81,10 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if f.displacement && table.NamesImage(f.output) {
 		return errors.New("a picture cannot hold displacements, which may be negative; write .npy or .csv")
 	}
-	if err := checkOutput(f.output, modelPath, name); err != nil {
+	if err := checkResultsNames(f.growth, f.errors); err != nil {
 		return err
 	}
-	if err := f.checkSideFiles(modelPath, name); err != nil {
+	if err := checkOutputs([]string{f.output, f.growth, f.errors}, []string{modelPath, name}); err != nil {
 		return err
 	}
 	model, err := brenier.Load(modelPath)
@@ -95,7 +95,7 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if f.keepMissing {
 		f.emptyRows = table.AllEmptyRows
 	}
-	r, err := f.open(name, model.Dim())
+	r, err := f.open(name, model, model.Dim())
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,8 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	var extrapolated, regularised tally
 	var side sideResults
 	dropped := 0
-	err = table.Write(f.output, r, features, func(write table.WriteFunc) error {
+	output := table.Output{Path: f.output, From: r, Features: features, DropsRows: f.dropMissing}
+	err = output.Write(func(write table.WriteFunc) error {
 		for {
 			batch, err := r.Next()
 			if err != nil || batch.Values.Rows == 0 {
@@ -154,7 +155,7 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 	if dropped > 0 {
 		tell("left out %s with missing values", answers.Count(dropped, "row"))
 	}
-	if others := r.List(features); others != "" && !table.KeepsOtherColumns(f.output) {
+	if others := r.List(features); others != "" && !r.KeepsOtherColumns(f.output) {
 		tell("%s holds only the coordinates; write .csv or .parquet to keep the columns %s", f.output, others)
 	}
 	return nil

@@ -9,14 +9,15 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"brenier.example/brenier/internal/file/atomicfile"
+	"brenier.example/brenier/internal/file/table"
 	"brenier.example/brenier/internal/numeric/kernel"
 )
 
@@ -27,7 +28,11 @@ const (
 
 // Main runs the command line and returns the exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	if os.Getenv("GOGC") == "" {
 		// Most runs have a few megabytes of live data, which the collector would otherwise sweep every millisecond.
@@ -46,17 +51,29 @@ func Main() int {
 		case <-time.After(time.Second):
 			err = ctx.Err()
 		}
-		atomicfile.Abandon()
 	}
+	written := atomicfile.Abandon()
 	switch {
 	case errors.Is(err, context.Canceled):
-		tell("interrupted; no output was changed")
+		tell("interrupted; %s", describeWritten(written))
 		return exitInterrupted
 	case err != nil:
 		tell("%v", err)
 		return exitFailure
 	}
 	return 0
+}
+
+func describeWritten(paths []string) string {
+	const mostListed = 3
+	switch {
+	case len(paths) == 0:
+		return "no output was changed"
+	case len(paths) > mostListed:
+		return fmt.Sprintf("%d files had been written, each of them whole", len(paths))
+	}
+	slices.Sort(paths)
+	return "only " + strings.Join(paths, " and ") + " had been written"
 }
 
 func newRoot() *cobra.Command {
@@ -107,15 +124,5 @@ func arguments(least, most int) cobra.PositionalArgs {
 
 // tell writes a message to standard error.
 func tell(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, "brenier: "+printable(fmt.Sprintf(format, args...)))
-}
-
-// printable keeps text from files from acting as terminal commands.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
+	fmt.Fprintln(os.Stderr, "brenier: "+table.Printable.String(fmt.Sprintf(format, args...)))
 }

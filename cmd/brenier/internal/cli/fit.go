@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -162,15 +161,17 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 		return errors.New("give --test-source and --test-target together")
 	case f.output == table.Stream || f.output == "" || f.report == table.Stream:
 		return errors.New("the model and the report each need the name of a file")
-	case filepath.Clean(f.report) == filepath.Clean(f.output):
-		return errors.New("the report would overwrite the model; give it another name")
 	case f.testSource != "":
 		names = append(names, f.testSource, f.testTarget)
 	}
-	for _, output := range []string{f.output, f.report} {
-		if err := checkOutput(output, slices.Concat(names, f.weightFiles[:])...); output != "" && err != nil {
-			return err
-		}
+	outputs := []string{f.output, f.report}
+	if f.shard != "" {
+		outputs = nil // a shard writes only to the work directory
+	}
+	if err := checkOutputs(outputs, slices.Concat(names, f.weightFiles[:])); err != nil {
+		return err
+	}
+	for _, output := range outputs {
 		if table.NamesData(output) {
 			return fmt.Errorf("fit writes a model and a report, not points, so %s is a misleading name; move points with `brenier apply`", output)
 		}
@@ -192,10 +193,12 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	if err != nil {
 		return showFailure(err, f.json)
 	}
-	if err := model.Save(f.output); err != nil {
-		return err
+	// The files come first, since a closed pipe ends the process. The leaderboard is shown even if they fail.
+	err = model.Save(f.output)
+	if err == nil {
+		err = writeReport(ctx, f.report, commandLine(), model, samples[0], samples[1])
 	}
-	if err := cmp.Or(show(model.Leaderboard, f.json), writeReport(ctx, f.report, commandLine(), model, samples[0], samples[1])); err != nil || f.json {
+	if err := cmp.Or(err, show(model.Leaderboard, f.json)); err != nil || f.json {
 		return err
 	}
 	return say("\nSaved " + strings.TrimSuffix(f.output+" and "+f.report, " and ") + ".\n")

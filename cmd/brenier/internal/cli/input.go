@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,14 +33,18 @@ func (t *tableFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&t.header, "header", "", "whether text files start with column names, yes or no (default detected)")
 }
 
-func (t *tableFlags) open(name string, dim int) (*table.Reader, error) {
-	options := table.Options{Dim: dim, EmptyRows: t.emptyRows}
+// open starts reading a table of points for a model, which may be nil. dim is the length of a vector that is one point, or zero.
+func (t *tableFlags) open(name string, model *brenier.Model, dim int) (*table.Reader, error) {
+	options := table.Options{Dim: dim, EmptyRows: t.emptyRows, Wanted: t.columns}
+	if model != nil && t.columns == nil {
+		options.Wanted = model.Columns
+	}
 	var headerOK, decimalOK, delimiterOK bool
 	options.Header, headerOK = map[string]*bool{"": nil, "yes": new(true), "no": new(false)}[t.header]
 	options.Decimal, decimalOK = map[string]rune{"": 0, ".": '.', ",": ','}[t.decimal]
-	options.Delimiter, delimiterOK = map[string]rune{"": 0, "tab": '\t', `\t`: '\t', "space": ' '}[t.delimiter]
+	options.Delimiter, delimiterOK = map[string]byte{"": 0, "tab": '\t', `\t`: '\t', "space": ' '}[t.delimiter]
 	if len(t.delimiter) == 1 && !strings.ContainsAny(t.delimiter, "\"\r\n") {
-		options.Delimiter, delimiterOK = rune(t.delimiter[0]), true
+		options.Delimiter, delimiterOK = t.delimiter[0], true
 	}
 	if !headerOK || !decimalOK || !delimiterOK {
 		return nil, errors.New("--header takes yes or no, --decimal takes . or , and --delimiter takes one character, tab or space")
@@ -52,26 +54,10 @@ func (t *tableFlags) open(name string, dim int) (*table.Reader, error) {
 
 // features chooses a table's coordinates. For a fitted model they are put in its order.
 func (t *tableFlags) features(r *table.Reader, model *brenier.Model, excluded ...int) ([]int, error) {
-	words := t.columns
-	if model != nil && model.Columns != nil && r.Named && words == nil {
-		for _, name := range model.Columns {
-			if found, err := r.Find(name); err == nil && (len(found) != 1 || !strings.EqualFold(r.Columns[found[0]].Name, name)) {
-				return nil, fmt.Errorf("%s has no column %q, which the model needs; its columns are %s; rename them, or list them in the model's order with --columns", r.Name, name, r.List(nil))
-			}
-		}
-		words = model.Columns
+	if model == nil {
+		return r.Features(t.columns, excluded...)
 	}
-	features, err := r.Features(words, excluded...)
-	if err != nil || model == nil {
-		return features, err
-	}
-	if len(features) != model.Dim() {
-		return nil, fmt.Errorf("%s has %d numeric columns, but the model takes %d; choose them with --columns", r.Name, len(features), model.Dim())
-	}
-	if names := r.Names(features); model.Columns != nil && slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(model.Columns))) {
-		return r.Features(model.Columns)
-	}
-	return features, nil
+	return r.FeaturesFor(model.Columns, model.Dim(), t.columns, excluded...)
 }
 
 // sampleFlags say how to read tables as samples.
@@ -149,7 +135,7 @@ func (s *sampleFlags) loadTables(ctx context.Context, names []string, model *bre
 }
 
 func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.Model, used map[string]bool, notes *[]string) (loaded, error) {
-	r, err := s.open(name, 0)
+	r, err := s.open(name, model, 0)
 	if err != nil {
 		return loaded{}, err
 	}
@@ -184,6 +170,7 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 		Weights:     roles[weightsRole],
 		Texts:       roles[groupRole:],
 		DropMissing: s.dropMissing,
+		ByDefault:   s.columns == nil && model == nil,
 	})
 	if err != nil {
 		return loaded{}, err
@@ -194,6 +181,9 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 	}
 	if c.Dropped > 0 {
 		*notes = append(*notes, fmt.Sprintf("%s: left out %s with missing values", r.Name, answers.Count(c.Dropped, "row")))
+	}
+	if r.SkippedRows() > 0 {
+		*notes = append(*notes, fmt.Sprintf("%s: left out %s with nothing in them", r.Name, answers.Count(r.SkippedRows(), "row")))
 	}
 	out := brenier.Sample{
 		Points:  c.Points,
@@ -211,7 +201,10 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 
 // weigh multiplies a sample's weights by those in a file.
 func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string) error {
-	r, err := s.open(name, 0)
+	r, err := s.open(name, nil, 0)
+	if errors.Is(err, table.ErrHeaderOrRow) { // the number of rows is known, and is checked below
+		r, err = table.Open(name, table.Options{Header: new(false)})
+	}
 	if err != nil {
 		return err
 	}
@@ -231,33 +224,5 @@ func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string
 		c.Points.Data[i] *= w
 	}
 	to.Weights = c.Points.Data
-	return nil
-}
-
-// checkOutput refuses, before any work is done, an output that would destroy an input or could not be written.
-func checkOutput(output string, inputs ...string) error {
-	if folder, err := os.Stat(filepath.Dir(output)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("cannot write %s: there is no folder %s", output, filepath.Dir(output))
-	}
-	existing, err := os.Stat(output)
-	if output == table.Stream {
-		existing, err = os.Stdout.Stat()
-	}
-	if err != nil {
-		return nil //nolint:nilerr // a new file harms nothing
-	}
-	if existing.IsDir() {
-		return fmt.Errorf("cannot write %s: it is a folder; name a file", output)
-	}
-	for _, name := range inputs {
-		path, _ := table.SplitName(name)
-		input, err := os.Stat(path)
-		if path == table.Stream {
-			input, err = os.Stdin.Stat()
-		}
-		if err == nil && existing.Mode().IsRegular() && os.SameFile(existing, input) {
-			return fmt.Errorf("the output %s is also an input; choose another name", output)
-		}
-	}
 	return nil
 }

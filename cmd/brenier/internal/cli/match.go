@@ -48,17 +48,11 @@ func matchCommand() *cobra.Command {
 }
 
 func (f *matchFlags) run(ctx context.Context, modelPath string, names []string) error {
-	if f.table != "" && f.table == f.output {
-		return errors.New("the table would overwrite the matches; give it another name")
+	if err := checkResultsNames(f.output, f.table); err != nil {
+		return err
 	}
-	inputs := slices.Concat(names, f.weightFiles[:], []string{modelPath})
-	for _, output := range []string{f.output, f.table} {
-		if output == "" {
-			continue
-		}
-		if err := cmp.Or(table.CheckResultsName(output), checkOutput(output, inputs...)); err != nil {
-			return err
-		}
+	if err := checkOutputs([]string{f.output, f.table}, slices.Concat(names, f.weightFiles[:], []string{modelPath})); err != nil {
+		return err
 	}
 	model, err := brenier.Load(modelPath)
 	if err != nil {

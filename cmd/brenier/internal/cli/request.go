@@ -14,12 +14,14 @@ import (
 
 // request is one call from the Python package. Arrays are given by their place among the blobs.
 type request struct {
-	Op         string
-	Threads    int
-	Samples    []sampleRef
-	Potentials []potentialRef
-	Options    brenier.Options
-	Preset     string
+	Op          string
+	Threads     int
+	Samples     []sampleRef
+	Potentials  []potentialRef
+	Options     brenier.Options
+	Preset      string
+	Annotations map[string]string
+	Header      headerRef
 	// Slot holds the model to work on. Model, if present, replaces it first.
 	Slot  int
 	Model *int
@@ -76,6 +78,10 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	}
 	if slices.Contains([]string{"fit", "pending", "shard"}, r.Op) {
 		return r.doFit(ctx)
+	}
+	if r.Op == "columns" {
+		chosen, err := r.chooseColumns()
+		return chosen, nil, err
 	}
 	if r.Op == "load" {
 		model, err := brenier.Load(r.Path)
@@ -157,6 +163,7 @@ func (r *request) doFit(ctx context.Context) (any, [][]byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	model.Annotations = r.Annotations
 	function := slices.IndexFunc(r.Potentials, func(ref potentialRef) bool { return ref.Targets == nil && ref.Name == model.ID })
 	if function >= 0 { // the function stays in Python, and a quadratic keeps its place in the bytes
 		origin := make([]float64, model.Dim())

@@ -11,11 +11,12 @@ import (
 
 	"brenier.example/brenier"
 	"brenier.example/brenier/cmd/brenier/internal/answers"
+	"brenier.example/brenier/internal/file/table"
 )
 
 // say writes results to standard output.
 func say(text string) error {
-	_, err := os.Stdout.WriteString(printable(text))
+	_, err := os.Stdout.WriteString(table.Printable.String(text))
 	return err
 }
 

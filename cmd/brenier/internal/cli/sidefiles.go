@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"path/filepath"
 
 	"brenier.example/brenier"
 	"brenier.example/brenier/internal/file/table"
@@ -23,23 +20,6 @@ func (s *sideResults) add(batch sideResults, rows []int) {
 	if batch.errors.Data != nil {
 		s.errors.Data = append(s.errors.Data, batch.errors.Take(rows).Data...)
 	}
-}
-
-func (f *applyFlags) checkSideFiles(inputs ...string) error {
-	taken := map[string]bool{filepath.Clean(f.output): true}
-	for _, name := range []string{f.growth, f.errors} {
-		if name == "" {
-			continue
-		}
-		if taken[filepath.Clean(name)] {
-			return errors.New("one output would overwrite another; give each its own name")
-		}
-		taken[filepath.Clean(name)] = true
-		if err := cmp.Or(table.CheckResultsName(name), checkOutput(name, inputs...)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (f *applyFlags) writeSideFiles(s sideResults, model *brenier.Model) error {
