@@ -44,7 +44,7 @@ func sizeOf[T Float]() int { return int(unsafe.Sizeof(T(0))) }
 // IsSingle reports whether T is float32.
 func IsSingle[T Float]() bool { return sizeOf[T]() == 4 }
 
-// Path names the instruction set in use: "avx512", "avx2" or "portable".
+// Path names the instruction set in use: "avx512", "avx2", "neon" or "portable".
 func Path() string { return current.name }
 
 // EachPath calls run once with each instruction set of this processor in force.

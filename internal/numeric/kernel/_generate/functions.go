@@ -1,63 +1,56 @@
 package main
 
-import (
-	"math"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
-)
-
-type registers = []reg.VecPhysical
+import "math"
 
 // polynomial returns an emitter of out = Σ coefficients[k]·xᵏ, interleaved over the registers to hide latency.
-func (t *target) polynomial(coefficients []float64) func(out, x registers) {
-	held := make([]operand.Op, len(coefficients))
+func (t *target) polynomial(coefficients []float64) func(out, x []*vector) {
+	constants := make([]operand, len(coefficients))
 	for k, c := range coefficients {
-		held[k] = t.constant(c)
+		constants[k] = t.constant(c)
 	}
-	return func(out, x registers) {
+	return func(out, x []*vector) {
 		for v := range out {
-			t.move(held[len(held)-1], out[v])
+			t.load(out[v], constants[len(constants)-1])
 		}
-		for k := len(held) - 2; k >= 0; k-- {
+		for k := len(constants) - 2; k >= 0; k-- {
 			for v := range out {
-				t.fmaScale(held[k], x[v], out[v])
+				t.horner(out[v], x[v], constants[k])
 			}
 		}
 	}
 }
 
-// powerOfTwo returns an emitter of out = 2^x for x ≤ 0, which overwrites x and whole.
-// The floor on x matches kernel.exponentFloor.
-func (t *target) powerOfTwo() func(out, x, whole registers) {
+// powerOfTwo returns an emitter of out = 2^x for x ≤ 0, which overwrites x and whole. It scales a polynomial in the fraction
+// of x by two to its whole part. The floor on x matches kernel.exponentFloor.
+func (t *target) powerOfTwo() func(out, x, whole []*vector) {
 	floor := t.constant(pick(t.single(), -80.0, -800.0))
 	mantissaBits := pick(t.single(), 23, 52)
-	var rounder operand.Op
-	if !t.avx512() {
+	native, hasScale := t.machine.(scaler)
+	var rounder operand
+	if !hasScale {
 		// Adding 1.5·2^mantissaBits leaves the nearest integer in the low bits.
 		rounder = t.constant(math.Ldexp(1.5, mantissaBits))
 	}
 	fraction := t.polynomial(pick(t.single(), interpolate(math.Exp2, -0.5, 0.5, 5), exp2Taylor(11)))
-	return func(out, x, whole registers) {
+	return func(out, x, whole []*vector) {
 		for v := range out {
-			t.max(floor, x[v], x[v])
-			if t.avx512() {
-				pick(t.single(), build.VRNDSCALEPS, build.VRNDSCALEPD)(operand.U8(8), x[v], whole[v])
-				t.sub(whole[v], x[v], x[v])
+			t.apply(maximum, x[v], x[v], floor)
+			if hasScale {
+				native.round(whole[v], x[v])
+				t.apply(subtract, x[v], x[v], whole[v])
 			} else {
-				t.add(rounder, x[v], whole[v])
-				t.sub(rounder, whole[v], out[v])
-				t.sub(out[v], x[v], x[v])
+				t.apply(add, whole[v], x[v], rounder)
+				t.apply(subtract, out[v], whole[v], rounder)
+				t.apply(subtract, x[v], x[v], out[v])
 			}
 		}
 		fraction(out, x)
 		for v := range out {
-			if t.avx512() {
-				pick(t.single(), build.VSCALEFPS, build.VSCALEFPD)(whole[v], out[v], out[v])
+			if hasScale {
+				native.scale(out[v], whole[v])
 			} else {
-				t.shiftLeft(operand.U8(mantissaBits), whole[v], whole[v])
-				t.addInt(whole[v], out[v], out[v])
+				t.shiftLanes(whole[v], mantissaBits)
+				t.apply(addBits, out[v], out[v], whole[v])
 			}
 		}
 	}
