@@ -5,14 +5,13 @@ import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
 Array = NDArray[np.floating[Any]]
-T = TypeVar("T")
 
 
 def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
@@ -30,7 +29,7 @@ def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
     raise ValueError(problem)
 
 
-def fastest(work: Callable[[], T], repeats: int) -> tuple[float, T]:
+def fastest[T](work: Callable[[], T], repeats: int) -> tuple[float, T]:
     """The least wall time over several runs, and the last result."""
     times = []
     for _ in range(repeats):

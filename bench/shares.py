@@ -30,7 +30,7 @@ class Cells:
     points: Array
     types: Any
 
-    def __getitem__(self, rows: Any) -> "Cells":
+    def __getitem__(self, rows: Any) -> Cells:
         return Cells(self.points[rows], self.types[rows])
 
 

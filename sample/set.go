@@ -57,7 +57,7 @@ func Pick[T any](values []T, places []int) []T {
 // Join returns the points of several samples as one, in which each sample has its share of the mass.
 // They must all have draws, groups, labels and origins, or all lack them.
 func Join(sets []Set, shares []float64) Set {
-	joined := Set{Matrix: Matrix{Cols: sets[0].Cols}}
+	joined := Set{Cols: sets[0].Cols}
 	for k, s := range sets {
 		joined.Rows += s.Rows
 		joined.Data = append(joined.Data, s.Data...)

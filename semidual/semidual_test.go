@@ -41,7 +41,7 @@ func midpoints(lo float64) sample.Matrix {
 
 // measure returns J and the error e of a γ-strongly convex f, where the optimal map takes x to y.
 func measure(t *testing.T, f potential.Potential, gamma float64, x, y sample.Matrix) (score Score, e float64) {
-	c := Criterion{Pair: sample.Pair{Source: sample.Uniform(x), Target: sample.Uniform(y)}, Gaussian: Scaling(x.Cols, 1), Gap: 1e-12}
+	c := Criterion{Source: sample.Uniform(x), Target: sample.Uniform(y), Gaussian: Scaling(x.Cols, 1), Gap: 1e-12}
 	_, images := Eval(f, x)
 	return Must(c.ScoreAsIs(t.Context(), f, gamma, sample.Matrix{})), problem.Error(images, y)
 }
@@ -114,7 +114,7 @@ func TestPairedVarianceMatchesRepeatedDraws(t *testing.T) {
 	var gaps, variances []float64
 	for seed := range 1500 {
 		rng := Rand(seed)
-		c := Criterion{Pair: sample.Pair{Source: Weighted(rng, Normal(rng, 60, 2)), Target: Weighted(rng, Normal(rng, 40, 2))}, Gaussian: Scaling(2, 1)}
+		c := Criterion{Source: Weighted(rng, Normal(rng, 60, 2)), Target: Weighted(rng, Normal(rng, 40, 2)), Gaussian: Scaling(2, 1)}
 		a, b := Must(c.Score(t.Context(), Scaling(2, 1.3), sample.Matrix{})), Must(c.Score(t.Context(), Scaling(2, 1.1), sample.Matrix{}))
 		gaps, variances = append(gaps, a.J-b.J), append(variances, math.Pow(Difference(c.Pair, a, b).Stderr, 2))
 	}
@@ -129,7 +129,7 @@ func TestAMapThatNeedsNoRegulariserIsNotChargedForOne(t *testing.T) {
 	}
 	x := Affine(midpoints(-0.5), 4, 0)
 	_, y := Eval(bent(0.5), x)
-	c := Criterion{Pair: sample.Pair{Source: sample.Uniform(x), Target: sample.Uniform(y)}, Gaussian: Scaling(1, 1)}
+	c := Criterion{Source: sample.Uniform(x), Target: sample.Uniform(y), Gaussian: Scaling(1, 1)}
 	exact, _ := measure(t, bent(0.5), 1, x, y)
 	truth, blunt := Must(c.Score(t.Context(), bent(0.5), sample.Matrix{})), Must(c.Score(t.Context(), bent(0.3), sample.Matrix{}))
 	Close(t, "the true potential's score", []float64{truth.J}, []float64{exact.J}, 1e-4)

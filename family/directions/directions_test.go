@@ -14,7 +14,7 @@ import (
 )
 
 func fit(t *testing.T, source, target sample.Set) (family.Result, *family.Data) {
-	data := &family.Data{Pair: sample.Pair{Source: source, Target: target}, Gaussian: Must(gaussian.Fit(source, target))}
+	data := &family.Data{Source: source, Target: target, Gaussian: Must(gaussian.Fit(source, target))}
 	return Must(directions.Family{}.Fit(t.Context(), data, family.Params{"smoothing": 0.15}, nil)), data
 }
 

@@ -1,5 +1,7 @@
 package icnn
 
+import "slices"
+
 import "brenier.example/brenier/internal/numeric/kernel"
 
 // tangent differentiates Σ direction·∇g(x) in the weights of g, which the min-max training needs.
@@ -34,10 +36,10 @@ func (t *tangent[T]) addWeightGradient(p *pass[T], n, sum *network[T]) {
 		t.multiplyByCurvature(delta.All(), p, l, layer.activation)
 		clear(t.adjoints[l].All())
 	}
-	for l := len(n.layers) - 1; l >= 0; l-- {
+	for l, v := range slices.Backward(n.layers) {
 		delta := p.top(t.deltas[l])
 		kernel.MultiplyAdd(delta.All(), t.adjoints[l].All(), p.slopes[l].All(), delta.All())
-		for k, source := range n.layers[l].sources {
+		for k, source := range v.sources {
 			kernel.MulAdd(p.top(t.adjoints[source]), delta, n.reversed[l].hidden[k])
 		}
 	}

@@ -14,7 +14,7 @@ import (
 func TestColumnsThatBendAloneAreRecovered(t *testing.T) {
 	bent := func(z []float64) []float64 { return []float64{math.Exp(z[0] / 2), math.Tanh(z[1]), max(z[2], 0)} }
 	rng := Rand(1)
-	data := &family.Data{Pair: sample.Pair{Source: Weighted(rng, Normal(rng, 4000, 3)), Target: sample.Uniform(Table(rng, 3000, 3, bent))}}
+	data := &family.Data{Source: Weighted(rng, Normal(rng, 4000, 3)), Target: sample.Uniform(Table(rng, 3000, 3, bent))}
 	fresh, truth := Normal(Rand(2), 1000, 3), Table(Rand(2), 1000, 3, bent)
 	for _, params := range (Family{}).Grid(nil, data) {
 		f := Must(Family{}.Fit(t.Context(), data, params, nil)).Potential

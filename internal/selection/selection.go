@@ -240,12 +240,10 @@ func (j *job) model(e judge.Entry, f potential.Potential, data *family.Data) tra
 			Onto:      e.Family == stack.Name,
 			Growth:    j.problem.Growth,
 		},
-		Description: leaderboard.Description{
-			ID:      e.ID,
-			Family:  e.Family,
-			Params:  e.Params.Over(nil),
-			Columns: j.problem.Columns,
-			Missing: j.Prepare.Missing,
-		},
+		ID:      e.ID,
+		Family:  e.Family,
+		Params:  e.Params.Over(nil),
+		Columns: j.problem.Columns,
+		Missing: j.Prepare.Missing,
 	}
 }

@@ -1,7 +1,5 @@
 """Fitting candidates on an executor. Each task returns its files, so the machines need no shared disk."""
 
-import asyncio
-import concurrent.futures
 import tempfile
 import time
 import uuid
@@ -44,7 +42,7 @@ def fill_workdir(request: Request, executor: Any, progress: Progress, seconds: f
             progress.show("fitting on the executor", done, len(futures))
             try:
                 files = future.result(None if deadline is None else max(deadline - time.monotonic(), 1e-3))
-            except (TimeoutError, concurrent.futures.TimeoutError, asyncio.TimeoutError):  # one class only from Python 3.11
+            except TimeoutError:
                 continue
             for name, content in files.items():  # a file cut short by a kill fails its checksum, and is fitted again
                 path = Path(request.body["Options"]["Workdir"], name)

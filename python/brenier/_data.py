@@ -54,7 +54,7 @@ class Sample:
         described |= {"Points": request.attach(self.points), "Weights": request.attach(self.weights)}
         request.body.setdefault("Samples", []).append(described)
 
-    def without_gaps(self) -> "Sample":
+    def without_gaps(self) -> Sample:
         """A row with a NaN keeps its place, and loses its weight."""
         chunks = list(self.points.chunks()) if isinstance(self.points, SparseRows) and np.isnan(self.points.matrix.data).any() else None
         points = np.vstack(chunks) if chunks else self.points

@@ -85,7 +85,7 @@ class TransportMap(Settings):
         by: str | None = None,
         source: Any = None,
         target: Any = None,
-    ) -> "TransportMap":
+    ) -> TransportMap:
         """Fits the map from the source sample X to the target sample Y. Their rows are not paired.
 
         `label` gives each label its own map. It names a column of one sample or both, or is a pair of arrays, either of which may be None.
@@ -360,7 +360,7 @@ class TransportMap(Settings):
         self._ask("save", [], Path=absolute(path))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "TransportMap":
+    def load(cls, path: str | os.PathLike[str]) -> TransportMap:
         """Reads a model file."""
         result, blobs = call(Request({"Op": "load", "Path": absolute(path)}))
         loaded = cls(delta=result["model"].get("leaderboard", {}).get("delta"))

@@ -51,7 +51,7 @@ class Request:
         self.blobs.append(blob)
         return len(self.blobs) - 1
 
-    def but(self, **changes: Any) -> "Request":
+    def but(self, **changes: Any) -> Request:
         return Request({**self.body, **changes}, list(self.blobs))
 
 

@@ -103,7 +103,7 @@ class Settings:
                 if not all(end is None or math.isfinite(end) for end in ends):
                     raise ValueError
                 walls.append({"column": column if isinstance(column, str) else str(column + 1), "low": ends[0], "high": ends[1]})
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise BrenierError(f"bounds takes a low and a high end by column, such as {{'rain': (0, None)}}, not {self.bounds!r}") from None
         return walls
 

@@ -60,7 +60,7 @@ class Table:
         """An array of the user's, lined up with the rows."""
         return values
 
-    def subset(self, rows: Mask, without: str) -> "Table":
+    def subset(self, rows: Mask, without: str) -> Table:
         """Some rows, less the column that chose them."""
         raise NotImplementedError
 

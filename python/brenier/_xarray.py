@@ -54,7 +54,7 @@ class Variables(Frame):
         """A coordinate counts too, and so does a part of a date, such as time.month."""
         try:
             return set(self.data[key].dims) <= set(self.grid.dims)
-        except (KeyError, AttributeError):
+        except KeyError, AttributeError:
             return False
 
     def column(self, key: str) -> Any:

@@ -66,7 +66,7 @@ def test_genes_come_back_in_the_inputs_order(store):
     for genes in (["a", "b"], ["b", "a"], ["b", "other", "a"]):
         given = cells(X.assign(other=7.0)[genes], store)
         given.layers["moved"] = model.transform(given)
-        pd.testing.assert_frame_equal(given.to_df("moved"), Y.assign(other=7.0)[genes])
+        pd.testing.assert_frame_equal(given.to_df("moved").map(float).astype(float), Y.assign(other=7.0)[genes])
 
 
 @pytest.mark.filterwarnings("ignore:Variable names are not unique")

@@ -87,7 +87,7 @@ def test_no_process_is_left_behind(blow):
     )
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as python:
         python.stderr.read(1)  # the bar shows that the fit has begun
-        (child,) = psutil.Process(python.pid).children()
+        (child,) = [child for child in psutil.Process(python.pid).children() if child.name() == "brenier"]
         python.send_signal(blow)
         assert (b"KeyboardInterrupt" in python.communicate(timeout=60)[1]) == (blow == signal.SIGINT)
     until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)

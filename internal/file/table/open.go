@@ -89,7 +89,7 @@ func Open(name string, options Options) (*Reader, error) {
 }
 
 func newReader(name string, in input) (*Reader, error) {
-	r := &Reader{Header: Header{Name: name}}
+	r := &Reader{Name: name}
 	err := guard(func() (err error) {
 		r.source, err = in.open(true)
 		return err

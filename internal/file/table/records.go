@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -32,10 +33,8 @@ type record struct {
 
 // isEmpty reports a row of nothing but delimiters. A lone pair of quotes is a missing value, as pandas writes it.
 func (r record) isEmpty() bool {
-	for _, cell := range r.cells {
-		if filled(cell) {
-			return false
-		}
+	if slices.ContainsFunc(r.cells, filled) {
+		return false
 	}
 	return len(r.cells) > 1 || !r.quoted
 }

@@ -7,7 +7,6 @@ import (
 
 	"brenier.example/brenier/internal/selection/judge"
 	"brenier.example/brenier/internal/selection/prepare"
-	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/internal/selection/stagetest"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/leaderboard"
@@ -35,7 +34,7 @@ func TestTheWinnerComesFirstAndTiesAreMarked(t *testing.T) {
 	entry := func(id string, status leaderboard.Status, j, spread float64) judge.Entry {
 		terms := Affine(potential.Vector(noise), spread, j).Data
 		score := semidual.Score{J: j, SourceTerms: terms, TargetTerms: make([]float64, 100)}
-		return judge.Entry{ID: id, Performance: race.Performance{Status: status, Score: score}}
+		return judge.Entry{ID: id, Status: status, Score: score}
 	}
 	board := judge.Rank(sample.Pair{Source: rows, Target: rows}, []judge.Entry{
 		entry("broken", leaderboard.Failed, 0, 0),

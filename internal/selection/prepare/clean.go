@@ -29,7 +29,7 @@ type Cloud struct {
 func clean(points sample.Matrix, weights []float64, groups []int32) Cloud {
 	const leastWeight = 1e-30 // its logarithm must be finite in single precision
 	m := merge(points, weights, groups)
-	c := Cloud{Set: sample.Set{Matrix: points, Weights: m.masses, Groups: sample.Pick(groups, m.firsts)}, Copies: m.copies, pointOf: m.into}
+	c := Cloud{Matrix: points, Weights: m.masses, Groups: sample.Pick(groups, m.firsts), Copies: m.copies, pointOf: m.into}
 	if len(m.firsts) < points.Rows {
 		c.Matrix = points.Take(m.firsts)
 	}

@@ -56,7 +56,7 @@ type Result struct {
 }
 
 func skipped(c Candidate, reason string) *Result {
-	return &Result{Candidate: c, Performance: Performance{Status: leaderboard.Skipped, Reason: reason}}
+	return &Result{Candidate: c, Status: leaderboard.Skipped, Reason: reason}
 }
 
 // attempt is one candidate on one fold. A fold that is not kept leaves no potential and no preimages.

@@ -28,7 +28,7 @@ type experimentFlags struct {
 }
 
 func experimentCommand() *cobra.Command {
-	f := experimentFlags{Protocol: experiment.Protocol{Progress: func(text string) { tell("%s", text) }}}
+	f := experimentFlags{Progress: func(text string) { tell("%s", text) }}
 	c := &cobra.Command{Use: "experiment NAME", Short: "Rerun an experiment of Vacher and Vialard (2022)", RunE: func(*cobra.Command, []string) error {
 		return errors.New("name an experiment: synthetic, conjugate or domain-adaptation")
 	}}
