@@ -34,6 +34,12 @@ type Ladder interface {
 	Beyond(edge Params, above bool, data *Data) Params
 }
 
+// Refitter is a family whose fit on all the rows can build on its fits on the folds.
+type Refitter interface {
+	// Refit is Fit, given the same candidate's potential on each fold.
+	Refit(ctx context.Context, data *Data, params Params, onFolds []potential.Potential) (Result, error)
+}
+
 // Limited is a family that is not worth its time on some data. It is then skipped, unless the user names it.
 type Limited interface {
 	// Unsuited gives the reason, or "" if the data suit the family.

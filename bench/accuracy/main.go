@@ -5,6 +5,7 @@
 //	go run ./bench/accuracy -paired FOLDER  the same, and the two .npy files there, whose rows are each other's true images
 //	go run ./bench/accuracy -data FOLDER    subfolders with source.npy, target.npy, eval_x.npy and eval_y.npy
 //	go run ./bench/accuracy -clusters 48    that many clustered problems
+//	go run ./bench/accuracy -sizes          problems from 200 rows to 50,000, and from 2 columns to 2000
 package main
 
 import (
@@ -26,6 +27,8 @@ func main() {
 	folder := flag.String("data", "", "a folder of stored problems")
 	paired := flag.String("paired", "", "a folder with two samples that are paired row for row")
 	clusters := flag.Int("clusters", 0, "the number of clustered problems to draw")
+	sizes := flag.Bool("sizes", false, "draw problems of many sizes")
+	save := flag.String("save", "", "write the problems to this folder, and fit nothing")
 	only := flag.String("only", "", "a pattern for the problems' names")
 	candidates := flag.String("candidates", "", "specs to compete, separated by spaces (default all)")
 	budget := flag.Duration("budget", 0, "the budget of our fit")
@@ -39,6 +42,8 @@ func main() {
 	switch {
 	case *folder != "":
 		tasks = storedTasks(*folder)
+	case *sizes:
+		tasks = sizedTasks(*seed)
 	case *clusters > 0:
 		tasks = clusterTasks(*clusters, *seed)
 	default:
@@ -46,6 +51,12 @@ func main() {
 	}
 	wanted := regexp.MustCompile(*only)
 	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !wanted.MatchString(t.name) })
+	if *save != "" {
+		for _, t := range tasks {
+			t.save(*save)
+		}
+		return
+	}
 
 	fmt.Println("| Problem | No move | Shift | Gaussian | Quantile mapping | Mixture | Sinkhorn | Brenier | Ratio | Seconds | Selected |")
 	fmt.Println("|---|---|---|---|---|---|---|---|---|---|---|")

@@ -73,7 +73,7 @@ func (Family) Check(params family.Params, data *family.Data) error {
 func rowsOf(data *family.Data) int { return min(data.Source.Rows, data.Target.Rows) }
 
 func (s Settings) bytesPerNetwork(data *family.Data) int {
-	dim, plan := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data))
+	dim, plan := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data), data.Source.Cols)
 	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, plan.Width, plan.Depth))
 }
 
@@ -95,11 +95,6 @@ func settings(params family.Params, data *family.Data) Settings {
 		s.Recipe = Smooth
 	case "paper":
 		s.Width = cmp.Or(s.Width, defaultWidth)
-	}
-	// Between them, these train on every row and stop by every row. On many rows the time is better spent on more steps.
-	if data.Final && rowsOf(data) < manyRows {
-		room := mostBytes / s.bytesPerNetwork(data)
-		s.Networks = cmp.Or(s.Networks, min(innerParts, room))
 	}
 	return s
 }
@@ -126,3 +121,28 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	}
 	return family.Result{Potential: f}, nil
 }
+
+// Refit implements [family.Refitter]. On few rows, a mean of networks gains more than training them on more rows does
+// (bagging; Breiman 1996). Those of several folds have seen every row between them, and a single fold's join some new ones.
+func (f Family) Refit(ctx context.Context, data *family.Data, params family.Params, onFolds []potential.Potential) (family.Result, error) {
+	const enoughFolds = 4
+	if isPaper(params) || rowsOf(data) >= manyRows {
+		return f.Fit(ctx, data, params, nil)
+	}
+	fits := slices.Clone(onFolds[:min(len(onFolds), mostFoldsBagged)])
+	if len(fits) < enoughFolds {
+		fresh, err := f.Fit(ctx, data, params, nil)
+		if err != nil {
+			return fresh, err
+		}
+		fits = append(fits, fresh.Potential)
+	}
+	terms := make([]potential.Term, len(fits))
+	for k, fit := range fits {
+		terms[k] = potential.Term{Weight: 1 / float64(len(fits)), Potential: fit}
+	}
+	return family.Result{Potential: potential.Sum(terms...)}, nil
+}
+
+// mostFoldsBagged limits the cost of applying the map.
+const mostFoldsBagged = 8

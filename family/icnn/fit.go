@@ -18,7 +18,7 @@ import (
 // Settings control [Fit]. The zero value works.
 type Settings struct {
 	Recipe Recipe
-	// Width is the size of the first softplus layer (default 64, or more with spare time on very many rows); later layers have half.
+	// Width is the size of the first softplus layer (default 32 to 96, by the size of the data); later layers have half.
 	// Depth is their number (default 2, or 3 on many rows).
 	Width, Depth int
 	// Networks is the number that are trained and averaged (default 2). Each holds out a different eighth of the rows.
@@ -45,7 +45,7 @@ const (
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
 // from these samples no longer falls. The samples should be about centred and of unit scale.
 func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, split family.Splitter, s Settings) (*Potential, error) {
-	plan := scheduleFor(s, min(pair.Source.Rows, pair.Target.Rows))
+	plan := scheduleFor(s, min(pair.Source.Rows, pair.Target.Rows), pair.Source.Cols)
 	draw := rand.New(rand.NewPCG(s.Seed, 4))
 	pair = pair.Thin(mostTrainingRows, draw)
 	c, err := balancedChart(gaussian, pair.Target)
@@ -83,7 +83,7 @@ func (s schedule) train(ctx context.Context, partition family.Partition) ([]*net
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.
 func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (best []*network[float32], err error) {
 	scores, least, first, bestAt := make([]float64, len(learners)), math.Inf(1), 0.0, 0
-	for done := 0; best == nil || s.progress(done) < 1 && done < 2*bestAt+s.patience; {
+	for done := 0; best == nil || s.progress(done) < 1 && done < bestAt+bestAt/2+s.patience; {
 		steps := min(max(10, done/5), s.Steps-done)
 		if done == 0 && best == nil {
 			steps = 0

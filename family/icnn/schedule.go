@@ -25,25 +25,33 @@ type schedule struct {
 	jitter float64
 	// stopRows limits the held-out rows, and patience is the least number of steps to wait for a better score on them.
 	stopRows, patience int
+	// batchRows are drawn from each side for a step. On few rows, the samples' own noise hides that of a small batch.
+	batchRows int
 	// anneal lowers the rate to zero over the last two thirds of the run.
 	anneal bool
 	start  time.Time
 }
 
 // scheduleFor fills in the settings that were left out.
-func scheduleFor(s Settings, rows int) schedule {
+func scheduleFor(s Settings, rows, dim int) schedule {
 	const (
 		mostJitter, jitterScale = 0.35, 1.8 // like a kernel's width, it falls with the fifth root of the rows
 		rowsPerStep, mostSteps  = 8, 24_000
 		slower                  = 0.7
 		mostPasses              = 100 // through the rows; more only overfit
 		wideFrom                = 500_000
+		narrowUpTo              = 16 // columns
+		rowsPerTile, mostTiles  = 20_000, 4
 	)
 	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
 	width, depth, rate := defaultWidth, defaultDepth, recipes[s.Recipe].rate
+	plan.batchRows = tileRows * min(1+rows/rowsPerTile, mostTiles)
+	if dim <= narrowUpTo && plan.batchRows < mostTiles*tileRows {
+		width /= 2
+	}
 	steps := min(max(1500, rows/2), usualSteps)
 	if rows < manyRows {
-		plan.effort, plan.stopRows, plan.patience = effort{steps: 4, tolerance: 5e-3}, 2000, 100
+		plan.effort, plan.stopRows, plan.patience = effort{steps: 4, tolerance: 5e-3}, 2000, 60
 	} else {
 		depth, rate = depth+1, slower*rate
 		plan.effort, plan.stopRows, plan.patience = effort{steps: 25, tolerance: 1e-3}, 8000, cmp.Or(s.Steps, steps)/5
@@ -52,7 +60,7 @@ func scheduleFor(s Settings, rows int) schedule {
 			steps, plan.patience = min(steps+rows/rowsPerStep, mostSteps), math.MaxInt32
 		}
 		if !s.Until.IsZero() { // on fewer rows, they are the limit and time buys nothing
-			steps = min(spareTimeSteps*steps, max(steps, mostPasses*rows/batchRows))
+			steps = min(spareTimeSteps*steps, max(steps, mostPasses*rows/plan.batchRows))
 			if rows >= wideFrom {
 				width += width / 2
 			}

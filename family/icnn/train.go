@@ -80,13 +80,10 @@ type learner struct {
 	rng         *rand.Rand
 }
 
-var scoringEffort = effort{steps: 40, tolerance: 1e-5}
+var scoringEffort = effort{steps: 40, tolerance: 1e-4}
 
-const (
-	batchRows = 4 * tileRows
-	// The average reaches back over about this share of the steps so far.
-	averagedShare = 0.12
-)
+// averagedShare is about the share of the steps so far that the average reaches back over.
+const averagedShare = 0.12
 
 // advance takes some steps, and returns the held-out J of the averaged weights.
 func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
@@ -98,7 +95,7 @@ func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 		if s.progress(m.steps) == 1 {
 			break
 		}
-		m.train.addGradient(m.pass, m.net, m.gradient, batchRows, m.rng, s)
+		m.train.addGradient(m.pass, m.net, m.gradient, s.batchRows, m.rng, s)
 		m.update(s.ratesAt(m.steps))
 		blend[0] = float32(1 / (1 + averagedShare*float64(m.steps)))
 		blend[1] = -blend[0]

@@ -31,8 +31,12 @@ const givenPoints, derivedPoints = 4096, 1024
 
 // Unsuited implements [family.Limited]. An evaluation costs about the cube of the dimension, and the error grows with it too.
 func (Family) Unsuited(data *family.Data) string {
-	if data.Source.Cols > 16 {
+	const mostColumns, mostRows = 16, 500
+	switch {
+	case data.Source.Cols > mostColumns:
 		return "it is slow above 16 columns, and competes there only when named"
+	case data.Rows() > mostRows: // its gain is on few rows, where its bounds stand in for data
+		return "it is slow above 500 training rows, and competes there only when named"
 	}
 	return ""
 }

@@ -190,7 +190,12 @@ func (j *job) race(ctx context.Context) (race.Standings, error) {
 		}
 		j.Progress(stage, done, total)
 	}
-	return race.Run(ctx, j.folds, j.candidates, race.Settings{Store: j.store, Deadline: j.deadline(end), Progress: progress})
+	return race.Run(ctx, j.folds, j.candidates, race.Settings{
+		Store:    j.store,
+		Deadline: j.deadline(end),
+		Audition: j.field.chosenByUs,
+		Progress: progress,
+	})
 }
 
 // stack returns nil if the stack does not compete.

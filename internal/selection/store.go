@@ -14,7 +14,7 @@ import (
 )
 
 // fitRevision is part of every fingerprint. Raise it when a family's fit changes, so that old work is not resumed.
-const fitRevision = 3
+const fitRevision = 4
 
 // store keeps each fit in the work directory, as a model file.
 type store struct {

@@ -6,8 +6,9 @@ const lineBytes = 64
 
 // Padded rounds a row length up to a whole number of vector lines.
 func Padded[T Float](n int) int {
-	lanes := lineBytes / sizeOf[T]()
-	return (n + lanes - 1) / lanes * lanes
+	var number T // sizeOf would keep the callers from being inlined
+	spare := lineBytes/int(unsafe.Sizeof(number)) - 1
+	return (n + spare) &^ spare
 }
 
 // NewRow returns n zeros and their padding, aligned so that no vector load spans two cache lines.
@@ -67,7 +68,10 @@ func Convert[To, From Float](dst []To, src []From) {
 }
 
 // Row returns row i with its padding.
-func (m *Mat[T]) Row(i int) []T { return m.Data[i*m.Stride:][:Padded[T](m.Cols)] }
+func (m *Mat[T]) Row(i int) []T {
+	spare := lineBytes/int(unsafe.Sizeof(m.Data[0])) - 1 // as in Padded, but cheap enough to be inlined
+	return m.Data[i*m.Stride:][:(m.Cols+spare)&^spare]
+}
 
 // All returns every row, padding included, as one slice for elementwise work.
 func (m Mat[T]) All() []T { return m.Data[:m.Rows*m.Stride] }

@@ -9,7 +9,7 @@ func portable[T Float]() routines[T] {
 	}
 }
 
-// productPortable sets c[i,j] = start[i,j] + Σₖ a[i·aStride + k·aStep]·b[k,j], for at most TileRows rows and depth ≥ 1.
+// productPortable sets c[i,j] = start[i,j] + Σₖ a[i·aStride + k·aStep]·b[k,j], for at least one row and depth ≥ 1.
 func productPortable[T Float](c, a, b, start []T, rows, cols, depth, cStride, aStride, aStep, bStride, startStride int) {
 	for i := range rows {
 		for j := 0; j < cols; j += 8 {

@@ -44,14 +44,12 @@ func multiply[T Float](c Mat[T], a []T, aStride, aStep int, b Mat[T], start []T,
 	for k := 0; k < b.Rows; k += blockDepth {
 		depth := min(blockDepth, b.Rows-k)
 		for j := 0; j < cols; j += width {
-			for i := 0; i < c.Rows; i += TileRows {
-				from := zeros[T]()
-				if start != nil {
-					from = start[i*startStride+j:]
-				}
-				product(c.Data[i*c.Stride+j:], a[i*aStride+k*aStep:], b.Data[k*b.Stride+j:], from,
-					min(TileRows, c.Rows-i), min(width, cols-j), depth, c.Stride, aStride, aStep, b.Stride, startStride)
+			from := zeros[T]()
+			if start != nil {
+				from = start[j:]
 			}
+			product(c.Data[j:], a[k*aStep:], b.Data[k*b.Stride+j:], from,
+				c.Rows, min(width, cols-j), depth, c.Stride, aStride, aStep, b.Stride, startStride)
 		}
 		start, startStride = c.Data, c.Stride
 	}

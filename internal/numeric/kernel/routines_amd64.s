@@ -7,6 +7,7 @@
 // func productAVX512F32(c []float32, a []float32, b []float32, start []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 // Requires: AVX, AVX512F, CMOV
 TEXT ·productAVX512F32(SB), NOSPLIT, $96-160
+tile1:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    cStride+120(FP), CX
 	SHLQ    $0x02, CX
@@ -104,9 +105,9 @@ TEXT ·productAVX512F32(SB), NOSPLIT, $96-160
 	SHLQ    $0x02, R10
 	MOVQ    $+0, R11
 
-sweep1:
+sweep3:
 	CMPQ    R10, $+256
-	JL      swept2
+	JL      swept4
 	MOVQ    48(SP), R12
 	VMOVUPS (R12)(R11*1), Z0
 	VMOVUPS 64(R12)(R11*1), Z1
@@ -142,7 +143,7 @@ sweep1:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat3:
+repeat5:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -180,7 +181,7 @@ repeat3:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat3
+	JNZ          repeat5
 	MOVQ         (SP), R12
 	VMOVUPS      Z0, (R12)(R11*1)
 	VMOVUPS      Z1, 64(R12)(R11*1)
@@ -213,12 +214,12 @@ repeat3:
 	VMOVUPS      Z23, 192(R12)(R11*1)
 	ADDQ         $+256, R11
 	ADDQ         $-256, R10
-	JMP          sweep1
+	JMP          sweep3
 
-swept2:
-sweep4:
+swept4:
+sweep6:
 	CMPQ    R10, $+192
-	JL      swept5
+	JL      swept7
 	MOVQ    48(SP), R12
 	VMOVUPS (R12)(R11*1), Z0
 	VMOVUPS 64(R12)(R11*1), Z1
@@ -248,7 +249,7 @@ sweep4:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat6:
+repeat8:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
@@ -279,7 +280,7 @@ repeat6:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat6
+	JNZ          repeat8
 	MOVQ         (SP), R12
 	VMOVUPS      Z0, (R12)(R11*1)
 	VMOVUPS      Z1, 64(R12)(R11*1)
@@ -306,12 +307,12 @@ repeat6:
 	VMOVUPS      Z17, 128(R12)(R11*1)
 	ADDQ         $+192, R11
 	ADDQ         $-192, R10
-	JMP          sweep4
+	JMP          sweep6
 
-swept5:
-sweep7:
+swept7:
+sweep9:
 	CMPQ    R10, $+128
-	JL      swept8
+	JL      swept10
 	MOVQ    48(SP), R12
 	VMOVUPS (R12)(R11*1), Z0
 	VMOVUPS 64(R12)(R11*1), Z1
@@ -335,7 +336,7 @@ sweep7:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat9:
+repeat11:
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VBROADCASTSS (BX)(R13*1), Z26
@@ -359,7 +360,7 @@ repeat9:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat9
+	JNZ          repeat11
 	MOVQ         (SP), R12
 	VMOVUPS      Z0, (R12)(R11*1)
 	VMOVUPS      Z1, 64(R12)(R11*1)
@@ -380,12 +381,12 @@ repeat9:
 	VMOVUPS      Z11, 64(R12)(R11*1)
 	ADDQ         $+128, R11
 	ADDQ         $-128, R10
-	JMP          sweep7
+	JMP          sweep9
 
-swept8:
-sweep10:
+swept10:
+sweep12:
 	CMPQ    R10, $+64
-	JL      swept11
+	JL      swept13
 	MOVQ    48(SP), R12
 	VMOVUPS (R12)(R11*1), Z0
 	MOVQ    56(SP), R12
@@ -403,7 +404,7 @@ sweep10:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat12:
+repeat14:
 	VMOVUPS      (R12), Z24
 	VBROADCASTSS (BX)(R13*1), Z25
 	VFMADD231PS  Z24, Z25, Z0
@@ -420,7 +421,7 @@ repeat12:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat12
+	JNZ          repeat14
 	MOVQ         (SP), R12
 	VMOVUPS      Z0, (R12)(R11*1)
 	MOVQ         8(SP), R12
@@ -435,9 +436,38 @@ repeat12:
 	VMOVUPS      Z5, (R12)(R11*1)
 	ADDQ         $+64, R11
 	ADDQ         $-64, R10
-	JMP          sweep10
+	JMP          sweep12
 
-swept11:
+swept13:
+	MOVQ  rows+96(FP), AX
+	ADDQ  $-6, AX
+	CMPQ  AX, $+1
+	JL    done2
+	MOVQ  AX, rows+96(FP)
+	MOVQ  cStride+120(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  c_base+0(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, c_base+0(FP)
+	MOVQ  aStride+128(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  a_base+24(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, a_base+24(FP)
+	MOVQ  startStride+152(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  start_base+72(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, start_base+72(FP)
+	JMP   tile1
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -2706,6 +2736,7 @@ GLOBL lanes3ba7f8dd3ba7f8dd<>(SB), RODATA|NOPTR, $32
 // func productAVX512F64(c []float64, a []float64, b []float64, start []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 // Requires: AVX, AVX512F, CMOV
 TEXT ·productAVX512F64(SB), NOSPLIT, $96-160
+tile1:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    cStride+120(FP), CX
 	SHLQ    $0x03, CX
@@ -2803,9 +2834,9 @@ TEXT ·productAVX512F64(SB), NOSPLIT, $96-160
 	SHLQ    $0x03, R10
 	MOVQ    $+0, R11
 
-sweep1:
+sweep3:
 	CMPQ    R10, $+256
-	JL      swept2
+	JL      swept4
 	MOVQ    48(SP), R12
 	VMOVUPD (R12)(R11*1), Z0
 	VMOVUPD 64(R12)(R11*1), Z1
@@ -2841,7 +2872,7 @@ sweep1:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat3:
+repeat5:
 	VMOVUPD      (R12), Z24
 	VMOVUPD      64(R12), Z25
 	VMOVUPD      128(R12), Z26
@@ -2879,7 +2910,7 @@ repeat3:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat3
+	JNZ          repeat5
 	MOVQ         (SP), R12
 	VMOVUPD      Z0, (R12)(R11*1)
 	VMOVUPD      Z1, 64(R12)(R11*1)
@@ -2912,12 +2943,12 @@ repeat3:
 	VMOVUPD      Z23, 192(R12)(R11*1)
 	ADDQ         $+256, R11
 	ADDQ         $-256, R10
-	JMP          sweep1
+	JMP          sweep3
 
-swept2:
-sweep4:
+swept4:
+sweep6:
 	CMPQ    R10, $+192
-	JL      swept5
+	JL      swept7
 	MOVQ    48(SP), R12
 	VMOVUPD (R12)(R11*1), Z0
 	VMOVUPD 64(R12)(R11*1), Z1
@@ -2947,7 +2978,7 @@ sweep4:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat6:
+repeat8:
 	VMOVUPD      (R12), Z24
 	VMOVUPD      64(R12), Z25
 	VMOVUPD      128(R12), Z26
@@ -2978,7 +3009,7 @@ repeat6:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat6
+	JNZ          repeat8
 	MOVQ         (SP), R12
 	VMOVUPD      Z0, (R12)(R11*1)
 	VMOVUPD      Z1, 64(R12)(R11*1)
@@ -3005,12 +3036,12 @@ repeat6:
 	VMOVUPD      Z17, 128(R12)(R11*1)
 	ADDQ         $+192, R11
 	ADDQ         $-192, R10
-	JMP          sweep4
+	JMP          sweep6
 
-swept5:
-sweep7:
+swept7:
+sweep9:
 	CMPQ    R10, $+128
-	JL      swept8
+	JL      swept10
 	MOVQ    48(SP), R12
 	VMOVUPD (R12)(R11*1), Z0
 	VMOVUPD 64(R12)(R11*1), Z1
@@ -3034,7 +3065,7 @@ sweep7:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat9:
+repeat11:
 	VMOVUPD      (R12), Z24
 	VMOVUPD      64(R12), Z25
 	VBROADCASTSD (BX)(R13*1), Z26
@@ -3058,7 +3089,7 @@ repeat9:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat9
+	JNZ          repeat11
 	MOVQ         (SP), R12
 	VMOVUPD      Z0, (R12)(R11*1)
 	VMOVUPD      Z1, 64(R12)(R11*1)
@@ -3079,12 +3110,12 @@ repeat9:
 	VMOVUPD      Z11, 64(R12)(R11*1)
 	ADDQ         $+128, R11
 	ADDQ         $-128, R10
-	JMP          sweep7
+	JMP          sweep9
 
-swept8:
-sweep10:
+swept10:
+sweep12:
 	CMPQ    R10, $+64
-	JL      swept11
+	JL      swept13
 	MOVQ    48(SP), R12
 	VMOVUPD (R12)(R11*1), Z0
 	MOVQ    56(SP), R12
@@ -3102,7 +3133,7 @@ sweep10:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat12:
+repeat14:
 	VMOVUPD      (R12), Z24
 	VBROADCASTSD (BX)(R13*1), Z25
 	VFMADD231PD  Z24, Z25, Z0
@@ -3119,7 +3150,7 @@ repeat12:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat12
+	JNZ          repeat14
 	MOVQ         (SP), R12
 	VMOVUPD      Z0, (R12)(R11*1)
 	MOVQ         8(SP), R12
@@ -3134,9 +3165,38 @@ repeat12:
 	VMOVUPD      Z5, (R12)(R11*1)
 	ADDQ         $+64, R11
 	ADDQ         $-64, R10
-	JMP          sweep10
+	JMP          sweep12
 
-swept11:
+swept13:
+	MOVQ  rows+96(FP), AX
+	ADDQ  $-6, AX
+	CMPQ  AX, $+1
+	JL    done2
+	MOVQ  AX, rows+96(FP)
+	MOVQ  cStride+120(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  c_base+0(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, c_base+0(FP)
+	MOVQ  aStride+128(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  a_base+24(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, a_base+24(FP)
+	MOVQ  startStride+152(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  start_base+72(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, start_base+72(FP)
+	JMP   tile1
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -5802,6 +5862,7 @@ GLOBL lanes3fc745d1745d1746<>(SB), RODATA|NOPTR, $32
 // func productAVX2F32(c []float32, a []float32, b []float32, start []float32, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 // Requires: AVX, CMOV, FMA3
 TEXT ·productAVX2F32(SB), NOSPLIT, $96-160
+tile1:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    cStride+120(FP), CX
 	SHLQ    $0x02, CX
@@ -5899,9 +5960,9 @@ TEXT ·productAVX2F32(SB), NOSPLIT, $96-160
 	SHLQ    $0x02, R10
 	MOVQ    $+0, R11
 
-sweep1:
+sweep3:
 	CMPQ    R10, $+64
-	JL      swept2
+	JL      swept4
 	MOVQ    48(SP), R12
 	VMOVUPS (R12)(R11*1), Y0
 	VMOVUPS 32(R12)(R11*1), Y1
@@ -5925,7 +5986,7 @@ sweep1:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat3:
+repeat5:
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
 	VBROADCASTSS (BX)(R13*1), Y14
@@ -5949,7 +6010,7 @@ repeat3:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat3
+	JNZ          repeat5
 	MOVQ         (SP), R12
 	VMOVUPS      Y0, (R12)(R11*1)
 	VMOVUPS      Y1, 32(R12)(R11*1)
@@ -5970,9 +6031,38 @@ repeat3:
 	VMOVUPS      Y11, 32(R12)(R11*1)
 	ADDQ         $+64, R11
 	ADDQ         $-64, R10
-	JMP          sweep1
+	JMP          sweep3
 
-swept2:
+swept4:
+	MOVQ  rows+96(FP), AX
+	ADDQ  $-6, AX
+	CMPQ  AX, $+1
+	JL    done2
+	MOVQ  AX, rows+96(FP)
+	MOVQ  cStride+120(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  c_base+0(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, c_base+0(FP)
+	MOVQ  aStride+128(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  a_base+24(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, a_base+24(FP)
+	MOVQ  startStride+152(FP), AX
+	SHLQ  $0x02, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  start_base+72(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, start_base+72(FP)
+	JMP   tile1
+
+done2:
 	VZEROUPPER
 	RET
 
@@ -7096,6 +7186,7 @@ swept2:
 // func productAVX2F64(c []float64, a []float64, b []float64, start []float64, rows int, cols int, depth int, cStride int, aStride int, aStep int, bStride int, startStride int)
 // Requires: AVX, CMOV, FMA3
 TEXT ·productAVX2F64(SB), NOSPLIT, $96-160
+tile1:
 	MOVQ    c_base+0(FP), AX
 	MOVQ    cStride+120(FP), CX
 	SHLQ    $0x03, CX
@@ -7193,9 +7284,9 @@ TEXT ·productAVX2F64(SB), NOSPLIT, $96-160
 	SHLQ    $0x03, R10
 	MOVQ    $+0, R11
 
-sweep1:
+sweep3:
 	CMPQ    R10, $+64
-	JL      swept2
+	JL      swept4
 	MOVQ    48(SP), R12
 	VMOVUPD (R12)(R11*1), Y0
 	VMOVUPD 32(R12)(R11*1), Y1
@@ -7219,7 +7310,7 @@ sweep1:
 	MOVQ    $+0, R13
 	MOVQ    depth+112(FP), R14
 
-repeat3:
+repeat5:
 	VMOVUPD      (R12), Y12
 	VMOVUPD      32(R12), Y13
 	VBROADCASTSD (BX)(R13*1), Y14
@@ -7243,7 +7334,7 @@ repeat3:
 	ADDQ         CX, R13
 	ADDQ         DX, R12
 	DECQ         R14
-	JNZ          repeat3
+	JNZ          repeat5
 	MOVQ         (SP), R12
 	VMOVUPD      Y0, (R12)(R11*1)
 	VMOVUPD      Y1, 32(R12)(R11*1)
@@ -7264,9 +7355,38 @@ repeat3:
 	VMOVUPD      Y11, 32(R12)(R11*1)
 	ADDQ         $+64, R11
 	ADDQ         $-64, R10
-	JMP          sweep1
+	JMP          sweep3
 
-swept2:
+swept4:
+	MOVQ  rows+96(FP), AX
+	ADDQ  $-6, AX
+	CMPQ  AX, $+1
+	JL    done2
+	MOVQ  AX, rows+96(FP)
+	MOVQ  cStride+120(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  c_base+0(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, c_base+0(FP)
+	MOVQ  aStride+128(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  a_base+24(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, a_base+24(FP)
+	MOVQ  startStride+152(FP), AX
+	SHLQ  $0x03, AX
+	MOVQ  $+6, CX
+	IMULQ CX, AX
+	MOVQ  start_base+72(FP), CX
+	ADDQ  CX, AX
+	MOVQ  AX, start_base+72(FP)
+	JMP   tile1
+
+done2:
 	VZEROUPPER
 	RET
 

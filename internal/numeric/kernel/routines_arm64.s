@@ -141,6 +141,7 @@ DATA literals<>+1064(SB)/8, $0x3fd2492492492492
 GLOBL literals<>(SB), RODATA|NOPTR, $1072
 
 TEXT ·productNEONF32(SB), NOSPLIT, $96-160
+tile1:
 	MOVD c_base+0(FP), R0
 	MOVD cStride+120(FP), R1
 	LSL $2, R1
@@ -223,9 +224,9 @@ TEXT ·productNEONF32(SB), NOSPLIT, $96-160
 	MOVD cols+104(FP), R8
 	LSL $2, R8
 	MOVD $0, R9
-sweep1:
+sweep3:
 	CMP $64, R8
-	BLT swept2
+	BLT swept4
 	MOVD slot-56(SP), R10
 	ADD R9, R10, R11
 	FMOVQ 0(R11), F0
@@ -266,7 +267,7 @@ sweep1:
 	ADD R9, R10
 	MOVD $0, R11
 	MOVD depth+112(FP), R12
-repeat3:
+repeat5:
 	FMOVQ 0(R10), F24
 	FMOVQ 16(R10), F25
 	FMOVQ 32(R10), F26
@@ -304,7 +305,7 @@ repeat3:
 	ADD R0, R11
 	ADD R2, R10
 	SUBS $1, R12
-	BNE repeat3
+	BNE repeat5
 	MOVD slot-8(SP), R10
 	ADD R9, R10, R11
 	FMOVQ F0, 0(R11)
@@ -343,8 +344,36 @@ repeat3:
 	FMOVQ F23, 48(R11)
 	ADD $64, R9
 	SUB $64, R8
-	B sweep1
-swept2:
+	B sweep3
+swept4:
+	MOVD rows+96(FP), R0
+	SUB $6, R0
+	CMP $1, R0
+	BLT done2
+	MOVD R0, rows+96(FP)
+	MOVD cStride+120(FP), R0
+	LSL $2, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD c_base+0(FP), R1
+	ADD R1, R0
+	MOVD R0, c_base+0(FP)
+	MOVD aStride+128(FP), R0
+	LSL $2, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD a_base+24(FP), R1
+	ADD R1, R0
+	MOVD R0, a_base+24(FP)
+	MOVD startStride+152(FP), R0
+	LSL $2, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD start_base+72(FP), R1
+	ADD R1, R0
+	MOVD R0, start_base+72(FP)
+	B tile1
+done2:
 	RET
 
 TEXT ·exchangeNEONF32(SB), NOSPLIT, $48-248
@@ -2095,6 +2124,7 @@ swept2:
 	RET
 
 TEXT ·productNEONF64(SB), NOSPLIT, $96-160
+tile1:
 	MOVD c_base+0(FP), R0
 	MOVD cStride+120(FP), R1
 	LSL $3, R1
@@ -2177,9 +2207,9 @@ TEXT ·productNEONF64(SB), NOSPLIT, $96-160
 	MOVD cols+104(FP), R8
 	LSL $3, R8
 	MOVD $0, R9
-sweep1:
+sweep3:
 	CMP $64, R8
-	BLT swept2
+	BLT swept4
 	MOVD slot-56(SP), R10
 	ADD R9, R10, R11
 	FMOVQ 0(R11), F0
@@ -2220,7 +2250,7 @@ sweep1:
 	ADD R9, R10
 	MOVD $0, R11
 	MOVD depth+112(FP), R12
-repeat3:
+repeat5:
 	FMOVQ 0(R10), F24
 	FMOVQ 16(R10), F25
 	FMOVQ 32(R10), F26
@@ -2258,7 +2288,7 @@ repeat3:
 	ADD R0, R11
 	ADD R2, R10
 	SUBS $1, R12
-	BNE repeat3
+	BNE repeat5
 	MOVD slot-8(SP), R10
 	ADD R9, R10, R11
 	FMOVQ F0, 0(R11)
@@ -2297,8 +2327,36 @@ repeat3:
 	FMOVQ F23, 48(R11)
 	ADD $64, R9
 	SUB $64, R8
-	B sweep1
-swept2:
+	B sweep3
+swept4:
+	MOVD rows+96(FP), R0
+	SUB $6, R0
+	CMP $1, R0
+	BLT done2
+	MOVD R0, rows+96(FP)
+	MOVD cStride+120(FP), R0
+	LSL $3, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD c_base+0(FP), R1
+	ADD R1, R0
+	MOVD R0, c_base+0(FP)
+	MOVD aStride+128(FP), R0
+	LSL $3, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD a_base+24(FP), R1
+	ADD R1, R0
+	MOVD R0, a_base+24(FP)
+	MOVD startStride+152(FP), R0
+	LSL $3, R0
+	MOVD $6, R1
+	MUL R1, R0
+	MOVD start_base+72(FP), R1
+	ADD R1, R0
+	MOVD R0, start_base+72(FP)
+	B tile1
+done2:
 	RET
 
 TEXT ·exchangeNEONF64(SB), NOSPLIT, $48-248

@@ -30,12 +30,18 @@ const (
 const (
 	// DropBehind is how far a candidate must trail the best of its family to leave a race.
 	DropBehind = 3
+	// On the first of several folds, a costly candidate may trail the leader by BehindLeader, and the best cheap one by BehindSimple.
+	BehindLeader = 2
+	BehindSimple = 0.5
 	// RungLead is the lead that a new lowest rung needs. Following smaller ones ends at a needlessly rough map.
 	RungLead = 2
 	// AffineEvidence and FlexibleEvidence are needed to keep any of what such a map adds to the simpler ones.
 	AffineEvidence   = 2.5
 	FlexibleEvidence = 2
 )
+
+// WelcomeShare is the share in a blend with the leader for which a candidate is kept, however far it trails.
+const WelcomeShare = 0.3
 
 // ShiftShare is how much of the shift between the means held-out rows must favour, for it to replace the identity.
 const ShiftShare = 0.2

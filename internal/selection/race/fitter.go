@@ -16,6 +16,8 @@ import (
 type Task struct {
 	Candidate Candidate
 	Fold      split.Fold
+	// OnFolds, in a refit, has the candidate's fits on the kept folds.
+	OnFolds []potential.Potential
 }
 
 // Store keeps fits between runs.
@@ -49,7 +51,11 @@ func (f *Fitter) Fit(ctx context.Context, t Task, neighbour potential.Potential)
 		}
 	}
 	err = parallel.Catch(func() (err error) {
-		result, err = t.Candidate.Family.Fit(ctx, t.Fold.Train, t.Candidate.Params, neighbour)
+		if refitter, ok := t.Candidate.Family.(family.Refitter); ok && t.OnFolds != nil {
+			result, err = refitter.Refit(ctx, t.Fold.Train, t.Candidate.Params, t.OnFolds)
+		} else {
+			result, err = t.Candidate.Family.Fit(ctx, t.Fold.Train, t.Candidate.Params, neighbour)
+		}
 		return err
 	})
 	if err == nil && stored {

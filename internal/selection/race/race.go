@@ -21,6 +21,8 @@ type Settings struct {
 	Store Store
 	// Deadline ends the race with the last round that was completed.
 	Deadline policy.Deadline
+	// Audition drops, after the first of several folds, the costly candidates that show no promise there.
+	Audition bool
 	// Progress, unless nil, is told of each finished fit. points is the size of the round's subsample, or zero in the last round.
 	Progress func(points, done, total int)
 }
@@ -57,7 +59,12 @@ func Run(ctx context.Context, folds *split.Folds, candidates []Candidate, s Sett
 	}
 	for _, points := range s.schedule(folds.Kept[0].Train, running) {
 		started := time.Now()
-		r, entrants, waiting := round{s.fitter(points), folds}, running, []Candidate(nil)
+		r, entrants, waiting := round{Fitter: s.fitter(points), folds: folds}, running, []Candidate(nil)
+		if points == 0 && s.Audition && s.Deadline.IsZero() && folds.Count() > 1 {
+			var behind []*Result
+			entrants, behind, r = s.audition(ctx, folds, running)
+			dropped = append(dropped, behind...)
+		}
 		if points > 0 {
 			r.folds = folds.Thin(points)
 			entrants = slices.DeleteFunc(slices.Clone(running), func(c Candidate) bool { return !s.races(c) })

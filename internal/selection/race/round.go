@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"brenier.example/brenier/family"
 	"brenier.example/brenier/internal/numeric/parallel"
@@ -16,6 +17,8 @@ import (
 type round struct {
 	*Fitter
 	folds *split.Folds
+	// onMainFold, unless nil, keeps each attempt on the main fold by its candidate's ID, for a later round.
+	onMainFold *sync.Map
 }
 
 // chain is candidates that run in order, each starting from the last: the rungs of a ladder, or any other candidate alone.
@@ -116,7 +119,7 @@ func (r round) play(ctx context.Context, chains []chain, neighbour *Result) [][]
 		for at, candidate := range chains[c] {
 			a := attempt{err: foldErr}
 			if foldErr == nil {
-				a = r.attempt(ctx, Task{candidate, fold}, previous)
+				a = r.attemptOnce(ctx, Task{Candidate: candidate, Fold: fold}, k, previous)
 			}
 			if a.err == nil {
 				previous = a
@@ -145,6 +148,18 @@ func (r round) play(ctx context.Context, chains []chain, neighbour *Result) [][]
 		}
 	}
 	return results
+}
+
+func (r round) attemptOnce(ctx context.Context, t Task, fold int, previous attempt) attempt {
+	if fold > 0 || r.onMainFold == nil {
+		return r.attempt(ctx, t, previous)
+	}
+	if earlier, made := r.onMainFold.Load(t.Candidate.ID); made {
+		return earlier.(attempt)
+	}
+	a := r.attempt(ctx, t, previous)
+	r.onMainFold.Store(t.Candidate.ID, a)
+	return a
 }
 
 func (r round) attempt(ctx context.Context, t Task, previous attempt) (a attempt) {

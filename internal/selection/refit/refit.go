@@ -76,7 +76,7 @@ type refitter struct {
 func (r *refitter) fit(ctx context.Context, members []int, data []*family.Data) {
 	tasks := make([]race.Task, len(members))
 	for at, k := range members {
-		tasks[at] = race.Task{Candidate: r.blend[k].Candidate, Fold: split.Fold{Name: "refit", Train: data[at]}}
+		tasks[at] = race.Task{Candidate: r.blend[k].Candidate, Fold: split.Fold{Name: "refit", Train: data[at]}, OnFolds: r.blend[k].Fits}
 	}
 	results, errs := r.FitAll(ctx, tasks, r.Deadline(policy.RefitEnd))
 	for at, k := range members {

@@ -220,16 +220,23 @@ func (f *Folds) Pool(scores []semidual.Score) semidual.Score {
 	return pooled
 }
 
+// Main returns the main fold alone.
+func (f *Folds) Main() *Folds { return f.alone(f.Kept[0]) }
+
+func (f *Folds) alone(fold Fold) *Folds {
+	return &Folds{
+		Kept:     []Fold{fold},
+		HeldOut:  fold.Test.Pair,
+		mainRows: f.mainRows,
+		starts:   [][2]int{{}, {fold.Test.Source.Rows, fold.Test.Target.Rows}},
+	}
+}
+
 // Thin returns the main fold alone, with at most the given number of training points a side, and held-out rows to match.
 func (f *Folds) Thin(points int) *Folds {
 	const fewestHeldOut = 250
 	main := f.Kept[0]
 	test := *main.Test
 	test.Pair = test.Thin(max(points/2, fewestHeldOut), policy.RaceRows.Rand(main.Train.Seed, points))
-	return &Folds{
-		Kept:     []Fold{{Name: fmt.Sprint("rows", points), Train: main.Train.Thin(points), Test: &test}},
-		HeldOut:  test.Pair,
-		mainRows: f.mainRows,
-		starts:   [][2]int{{}, {test.Source.Rows, test.Target.Rows}},
-	}
+	return f.alone(Fold{Name: fmt.Sprint("rows", points), Train: main.Train.Thin(points), Test: &test})
 }

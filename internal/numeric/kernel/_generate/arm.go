@@ -99,9 +99,17 @@ func (m *arm) address(p place) string {
 	return fmt.Sprintf("%d(%v)", p.offset, m.sums[pair])
 }
 
-func (m *arm) loadParameter(dst integer, name string, which part) {
+func (m *arm) parameter(name string, which part) string {
 	suffix := []string{whole: "", sliceBase: "_base", sliceLength: "_len"}[which]
-	m.emit("MOVD %s%s+%d(FP), %v", name, suffix, m.parameters[name]+pick(which == sliceLength, 8, 0), dst)
+	return fmt.Sprintf("%s%s+%d(FP)", name, suffix, m.parameters[name]+pick(which == sliceLength, 8, 0))
+}
+
+func (m *arm) loadParameter(dst integer, name string, which part) {
+	m.emit("MOVD %s, %v", m.parameter(name, which), dst)
+}
+
+func (m *arm) storeParameter(name string, which part, src integer) {
+	m.emit("MOVD %v, %s", src, m.parameter(name, which))
 }
 
 func (m *arm) setInteger(dst integer, n int)      { m.changeInteger("MOVD $%d, %v", n, dst) }

@@ -60,6 +60,7 @@ type machine interface {
 
 type integerMachine interface {
 	loadParameter(dst integer, name string, which part)
+	storeParameter(name string, which part, src integer)
 	setInteger(dst integer, n int)
 	copyInteger(dst, src integer)
 	addInteger(dst, src integer)

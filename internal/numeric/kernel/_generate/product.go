@@ -75,6 +75,8 @@ func (k *tile) accumulate(column integer, width int) {
 
 func (t *target) product() {
 	t.begin("product", "func(c, a, b, start []T, rows, cols, depth, cStride, aStride, aStep, bStride, startStride int)")
+	nextTile, done := t.label("tile"), t.label("done")
+	t.mark(nextTile)
 	cRow, startRow := t.spillRows("c", "cStride"), t.spillRows("start", "startStride")
 	k := t.newTile()
 	t.sweep(t.inBytes("cols", whole), k.widths(4, 3, 2, 1), func(column integer, width int) {
@@ -90,6 +92,21 @@ func (t *target) product() {
 		k.accumulate(column, width)
 		eachSum(cRow, t.store)
 	})
+
+	// The parameters themselves move on to the next tile.
+	rows := t.parameter("rows", whole)
+	t.addConstant(rows, -tileRows)
+	t.jumpIfUnder(rows, 1, done)
+	t.storeParameter("rows", whole, rows)
+	for _, slice := range []string{"c", "a", "start"} {
+		pointer, height := t.inBytes(slice+"Stride", whole), t.integer()
+		t.setInteger(height, tileRows)
+		t.multiplyInteger(pointer, height)
+		t.addInteger(pointer, t.base(slice))
+		t.storeParameter(slice, sliceBase, pointer)
+	}
+	t.jump(nextTile)
+	t.mark(done)
 	t.finish(nil)
 }
 

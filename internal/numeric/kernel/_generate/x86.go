@@ -100,15 +100,22 @@ func address(parameter gotypes.Component) avo.Mem {
 	return resolved.Addr
 }
 
-func (m *x86) loadParameter(dst integer, name string, which part) {
-	parameter := build.Param(name)
+func component(name string, which part) gotypes.Component {
 	switch which {
 	case sliceBase:
-		parameter = parameter.Base()
+		return build.Param(name).Base()
 	case sliceLength:
-		parameter = parameter.Len()
+		return build.Param(name).Len()
 	}
-	build.Load(parameter, m.general(dst))
+	return build.Param(name)
+}
+
+func (m *x86) loadParameter(dst integer, name string, which part) {
+	build.Load(component(name, which), m.general(dst))
+}
+
+func (m *x86) storeParameter(name string, which part, src integer) {
+	build.Store(m.general(src), component(name, which))
 }
 
 func (m *x86) setInteger(dst integer, n int)      { build.MOVQ(avo.I32(n), m.general(dst)) }
