@@ -69,7 +69,7 @@ func (s Solver) Solve(ctx context.Context, f Potential, y, start sample.Matrix) 
 		squaredResidual = 2 * s.Gap * s.FloorScale * least
 	}
 	var evaluations atomic.Int64
-	err := parallel.RangesUntil(ctx, y.Rows, batchRows, func(lo, hi int) {
+	err := parallel.RangesUntil(ctx, y.Rows, batchRows(y.Cols), func(lo, hi int) {
 		if split != nil {
 			split.improve(ctx, y.Slice(lo, hi), out.Point.Slice(lo, hi), squaredResidual)
 		}

@@ -47,13 +47,16 @@ func Fast(f Potential) Potential {
 	return f
 }
 
-// batchRows is the number of rows in one call of Eval.
-const batchRows = 48
+// batchRows returns the number of rows in one call of Eval. In high dimension a solver's history would take much memory.
+func batchRows(dim int) int {
+	const most, fewest, mostValues = 48, 6, 1 << 17
+	return min(max(mostValues/max(dim, 1), fewest), most)
+}
 
 // Evaluate returns f and ∇f at every row of x, using all cores. A panic in f becomes an error.
 func Evaluate(ctx context.Context, f Potential, x sample.Matrix) (value []float64, gradient sample.Matrix, err error) {
 	value, gradient = make([]float64, x.Rows), sample.NewMatrix(x.Rows, x.Cols)
-	err = parallel.RangesUntil(ctx, x.Rows, batchRows, func(lo, hi int) {
+	err = parallel.RangesUntil(ctx, x.Rows, batchRows(x.Cols), func(lo, hi int) {
 		f.Eval(x.Slice(lo, hi), value[lo:hi], gradient.Slice(lo, hi))
 	})
 	return value, gradient, err

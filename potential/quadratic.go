@@ -18,17 +18,24 @@ func (q *Quadratic) Dim() int { return len(q.From) }
 
 // Eval implements [Potential].
 func (q *Quadratic) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
+	from := q.From
+	to := q.To[:len(from)] // so that the loops need no bounds checks
 	for i := range x.Rows {
-		floats.SubTo(gradient.Row(i), x.Row(i), q.From)
+		point, centred := x.Row(i)[:len(from)], gradient.Row(i)[:len(from)]
+		for k, centre := range from {
+			centred[k] = point[k] - centre
+		}
 	}
 	q.A.Apply(gradient, gradient)
+	level := floats.Dot(from, to)
 	for i := range x.Rows {
-		sum, image := 0.0, gradient.Row(i)
-		for k, v := range x.Row(i) {
-			sum += (v-q.From[k])*image[k]/2 + q.To[k]*(v-q.From[k]/2)
-			image[k] += q.To[k]
+		point, image := x.Row(i)[:len(from)], gradient.Row(i)[:len(from)]
+		twice := level
+		for k, centre := range from {
+			image[k] += to[k]
+			twice += (point[k] - centre) * (image[k] + to[k])
 		}
-		value[i] = sum
+		value[i] = twice / 2
 	}
 }
 

@@ -52,6 +52,14 @@ func (Family) Traits() family.Traits {
 	}
 }
 
+// Unsuited implements [family.Limited].
+func (Family) Unsuited(data *family.Data) string {
+	if data.Source.Cols > max(mostAxes, data.Rows()) {
+		return "with more columns than rows it has nothing to learn from, and competes only when named"
+	}
+	return ""
+}
+
 // Training keeps about twenty single-precision numbers for each weight: gradients, moments, rates, averages and transposes.
 const bytesPerWeight, mostBytes = 80, 2 << 30
 

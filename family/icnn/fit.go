@@ -38,8 +38,8 @@ const (
 	defaultWidth, defaultDepth, defaultNetworks = 64, 2, 2
 
 	innerParts = 8
-	// mostTrainingRows is about as many as the longest training visits a few times each.
-	mostTrainingRows = 1_000_000
+	// Rows that a run could not visit a few times each would add memory, and little else.
+	mostTrainingRows, leastVisits = 1_000_000, 4
 )
 
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
@@ -47,7 +47,7 @@ const (
 func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, split family.Splitter, s Settings) (*Potential, error) {
 	plan := scheduleFor(s, min(pair.Source.Rows, pair.Target.Rows), pair.Source.Cols)
 	draw := rand.New(rand.NewPCG(s.Seed, 4))
-	pair = pair.Thin(mostTrainingRows, draw)
+	pair = pair.Thin(min(mostTrainingRows, max(manyRows, plan.Steps*plan.batchRows/leastVisits)), draw)
 	c, err := balancedChart(gaussian, pair.Target)
 	if err != nil {
 		return nil, err
@@ -71,11 +71,11 @@ func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, s
 
 func (s schedule) train(ctx context.Context, partition family.Partition) ([]*network[float32], error) {
 	learners := make([]*learner, s.Networks)
-	parallel.For(len(learners), func(k int) {
+	for k := range learners { // in turn, since each makes passing copies of the rows
 		rng := rand.New(rand.NewPCG(s.Seed, uint64(1000*int(s.Recipe)+10+k)))
 		train, stop := partition.HoldOut(k % partition.Parts())
 		learners[k] = recipes[s.Recipe].newLearner(train, stop.Thin(s.stopRows, rng), s.Settings, rng)
-	})
+	}
 	s.start = time.Now()
 	return trainUntilOverfit(ctx, learners, s)
 }

@@ -9,9 +9,23 @@ import (
 	"brenier.example/brenier/sample"
 )
 
+// points are rows in single precision, with none of a kernel's padding, since there may be millions.
+type points struct {
+	count, dim int
+	values     []float32
+}
+
+func newPoints(m sample.Matrix) points {
+	p := points{m.Rows, m.Cols, make([]float32, len(m.Data))}
+	kernel.Convert(p.values, m.Data)
+	return p
+}
+
+func (p *points) row(i int) []float32 { return p.values[i*p.dim:][:p.dim] }
+
 // rows is a sample in the chart's coordinates, with weights whose mean is 1. Rows that are near in number are near in space.
 type rows struct {
-	points  kernel.Mat[float32]
+	points  points
 	weights []float32
 	// sorted lists the rows to draw, and order has them as they are drawn in the present pass, up to next.
 	sorted, order []int
@@ -21,7 +35,7 @@ type rows struct {
 // newRows repeats heavy points, so that no single row can swamp a batch.
 func newRows(s sample.Set) *rows {
 	s = s.Subset(spatial.Order(s.Matrix, 2))
-	r := &rows{points: kernel.Pack[float32](s.Rows, s.Cols, s.Data)}
+	r := &rows{points: newPoints(s.Matrix)}
 	copies := func(w float64) int { return max(1, int(w*float64(s.Rows)/2)) }
 	for i, w := range s.Weights {
 		for range copies(w) {
@@ -64,9 +78,9 @@ func stratify(list, scratch []int, rng *rand.Rand) {
 }
 
 // load puts the given rows of points into a pass, seeded with their weights times scale.
-func (r *rows) load(p *pass[float32], points kernel.Mat[float32], tile []int, scale float32) {
+func (r *rows) load(p *pass[float32], from points, tile []int, scale float32) {
 	for k, i := range tile {
-		copy(p.point(k), points.Row(i))
+		copy(p.point(k), from.row(i))
 		p.seeds.Data[k] = scale * r.weights[i]
 	}
 }
@@ -75,12 +89,12 @@ func (r *rows) load(p *pass[float32], points kernel.Mat[float32], tile []int, sc
 // spread is the noise's deviation over the neighbourhood's. The mixture keeps the neighbourhood's mean and covariance.
 func (r *rows) jitter(p *pass[float32], tile []int, spread float64, rng *rand.Rand) {
 	const neighbours = 24
-	size := min(neighbours, r.points.Rows)
+	size := min(neighbours, r.points.count)
 	kept := math.Sqrt(1 - spread*spread)
 	own, toward, away := float32(kept), float32((1-kept)/2+spread/math.Sqrt2), float32((1-kept)/2-spread/math.Sqrt2)
 	for k, i := range tile {
-		first, point := min(i/size*size, r.points.Rows-size), p.point(k)
-		a, b := r.points.Row(first + rng.IntN(size))[:len(point)], r.points.Row(first + rng.IntN(size))[:len(point)]
+		first, point := min(i/size*size, r.points.count-size), p.point(k)
+		a, b := r.points.row(first + rng.IntN(size))[:len(point)], r.points.row(first + rng.IntN(size))[:len(point)]
 		for c, v := range point {
 			point[c] = own*v + toward*a[c] + away*b[c]
 		}

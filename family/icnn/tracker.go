@@ -1,6 +1,8 @@
 package icnn
 
 import (
+	"slices"
+
 	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/internal/numeric/lbfgs"
 )
@@ -11,7 +13,7 @@ const curvatureFloor = 0.02
 // tracker follows each target's preimage, the maximiser of z·y − f(z), as f is trained. The preimages move little between
 // visits, so a few Barzilai–Borwein steps in single precision do what the certified solver would, at a fraction of its cost.
 type tracker struct {
-	targets, preimages kernel.Mat[float32]
+	targets, preimages points
 	lengths            []float32 // each target's last step length
 
 	// For the rows of the tile in hand: f(z) − z·y, its gradient, and that gradient's squared length.
@@ -19,13 +21,13 @@ type tracker struct {
 	residuals           kernel.Mat[float32]
 }
 
-func newTracker(targets kernel.Mat[float32]) *tracker {
-	t := &tracker{
-		targets: targets, preimages: kernel.NewMat[float32](targets.Rows, targets.Cols),
-		lengths: filled[float32](targets.Rows, 1), residuals: kernel.NewMat[float32](tileRows, targets.Cols),
+func newTracker(targets points) *tracker {
+	return &tracker{
+		targets:   targets,
+		preimages: points{targets.count, targets.dim, slices.Clone(targets.values)},
+		lengths:   filled[float32](targets.count, 1),
+		residuals: kernel.NewMat[float32](tileRows, targets.dim),
 	}
-	copy(t.preimages.Data, targets.Data)
-	return t
 }
 
 // effort is the most steps for one preimage, and the mean squared residual a coordinate at which it stops sooner.
@@ -44,7 +46,7 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 	}
 	for step := 0; step <= care.steps && len(active) > 0; step++ {
 		for k, slot := range active {
-			trial, from, residual := p.point(k), t.preimages.Row(rows[slot]), t.residuals.Row(slot)
+			trial, from, residual := p.point(k), t.preimages.row(rows[slot]), t.residuals.Row(slot)
 			if step == 0 {
 				copy(trial, from)
 				continue
@@ -59,7 +61,7 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 		remaining := active[:0]
 		for k, slot := range active {
 			i, trial := rows[slot], p.point(k)
-			residual, y, last := p.gradient.Row(k)[:len(trial)], t.targets.Row(i)[:len(trial)], t.residuals.Row(slot)[:len(trial)]
+			residual, y, last := p.gradient.Row(k)[:len(trial)], t.targets.row(i)[:len(trial)], t.residuals.Row(slot)[:len(trial)]
 			var objective, overlap, square float32
 			for c, z := range trial {
 				pull := curvatureFloor/2*z - y[c]
@@ -67,7 +69,7 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 				residual[c], objective, overlap, square = r, objective+z*pull, overlap+r*last[c], square+r*r
 			}
 			if objective += p.value[k]; step == 0 || t.judge(i, slot, objective, overlap) {
-				copy(t.preimages.Row(i), trial)
+				copy(t.preimages.row(i), trial)
 				copy(last, residual)
 				t.objectives[slot], t.squares[slot] = objective, square
 			}

@@ -24,7 +24,7 @@ func newSplit(pair sample.Pair) split {
 // addGradient adds to sum the gradient of J = E f(x) + E f*(y) on a batch of each side. By the envelope theorem
 // it is that of E f(x) − E f(z) with the targets' preimages z held still.
 func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch int, rng *rand.Rand, plan schedule) {
-	side := func(r *rows, points kernel.Mat[float32], sign float32) {
+	side := func(r *rows, from points, sign float32) {
 		size := min(batch, len(r.order))
 		for left := size; left > 0; {
 			tile := r.draw(min(left, tileRows), rng)
@@ -32,7 +32,7 @@ func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch i
 			if r == s.target {
 				s.tracker.follow(p, net, tile, plan.effort)
 			}
-			r.load(p, points, tile, sign/float32(size))
+			r.load(p, from, tile, sign/float32(size))
 			if r == s.source {
 				r.jitter(p, tile, plan.jitter, rng)
 			}

@@ -37,11 +37,13 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 	if s.Weights >= 0 {
 		columns = append(slices.Clone(columns), s.Weights)
 	}
-	if whole, ok := r.source.(counted); ok && whole.rowCount()*d > MaxValues {
-		return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
+	c := Contents{Points: sample.Matrix{Cols: d}, Texts: make([][]string, len(s.Texts))}
+	if whole, ok := r.source.(counted); ok {
+		if whole.rowCount()*d > MaxValues {
+			return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
+		}
+		c.Points.Data, c.Weights = make([]float64, 0, whole.rowCount()*d), make([]float64, 0, whole.rowCount())
 	}
-	c := Contents{Texts: make([][]string, len(s.Texts))}
-	var pieces [][]float64
 	for ctx.Err() == nil {
 		b, err := r.Next()
 		if err != nil {
@@ -84,9 +86,9 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 				c.Texts[k] = append(c.Texts[k], b.Texts(column)...)
 			}
 		}
-		pieces = append(pieces, points.Data)
+		c.Points.Data = append(c.Points.Data, points.Data...)
 	}
-	c.Points = sample.Matrix{Rows: r.rows, Cols: d, Data: slices.Concat(pieces...)}
+	c.Points.Rows = r.rows
 	if !slices.ContainsFunc(c.Weights, func(w float64) bool { return w != 1 }) {
 		c.Weights = nil
 	}

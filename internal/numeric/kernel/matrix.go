@@ -54,6 +54,10 @@ func Pack[T Float](rows, cols int, data []float64) Mat[T] {
 
 // Unpack writes m into dst as densely stored rows.
 func (m Mat[T]) Unpack(dst []float64) {
+	if same, is := any(m.Data).([]float64); is && m.Stride == m.Cols {
+		copy(dst, same[:m.Rows*m.Cols])
+		return
+	}
 	for i := range m.Rows {
 		Convert(dst[i*m.Cols:], m.Row(i)[:m.Cols])
 	}
@@ -62,6 +66,11 @@ func (m Mat[T]) Unpack(dst []float64) {
 // Convert copies src to the start of dst, changing precision. It needs no padding.
 func Convert[To, From Float](dst []To, src []From) {
 	dst = dst[:len(src)]
+	const worthACall = 16
+	if unsafe.Sizeof(To(0)) == unsafe.Sizeof(From(0)) && len(src) >= worthACall {
+		copy(dst, unsafe.Slice((*To)(unsafe.Pointer(&src[0])), len(src)))
+		return
+	}
 	for j, v := range src {
 		dst[j] = To(v)
 	}

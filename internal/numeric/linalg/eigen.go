@@ -33,7 +33,7 @@ func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
 	}
 	// Subspace iteration from a fixed random start, then an exact solve inside the subspace.
 	rng := rand.New(rand.NewPCG(0, 0))
-	basis := sample.NewMatrix(k+spare, m.Cols)
+	basis := sample.NewMatrix(min(k, m.Rows)+spare, m.Cols)
 	for i := range basis.Data {
 		basis.Data[i] = rng.NormFloat64()
 	}

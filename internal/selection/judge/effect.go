@@ -24,7 +24,12 @@ type contrast struct {
 }
 
 func newContrast(pair sample.Pair, seed uint64) contrast {
-	const mostRows = 50_000 // enough for a standard error
+	// These rows are enough for a standard error.
+	const mostValues, fewestRows, rowsInGroups = 1 << 17, 5000, 50_000
+	mostRows := max(fewestRows, min(mostValues/pair.Source.Cols, rowsInGroups))
+	if pair.Source.Groups != nil || pair.Target.Groups != nil {
+		mostRows = rowsInGroups
+	}
 	var c contrast
 	parallel.For(2, func(side int) {
 		s := pair.Sides()[side]

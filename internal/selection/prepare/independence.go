@@ -75,9 +75,26 @@ func (p *Problem) dropSeenRows(clouds []Cloud, stacking bool) error {
 	return nil
 }
 
+// mayShareARow compares hashes, which spares most samples a merge.
+func mayShareARow(train, test sample.Matrix) bool {
+	hashes := make(map[uint64]bool, test.Rows)
+	for j := range test.Rows {
+		hashes[Hash(test.Row(j))] = true
+	}
+	for i := range train.Rows {
+		if hashes[Hash(train.Row(i))] {
+			return true
+		}
+	}
+	return false
+}
+
 // seenRows marks and counts the test points that equal a training point with a single row, if they are too many for chance.
 // In discrete data a fresh row equals such a point about as often as two training rows equal each other (Good 1953).
 func seenRows(train, test Cloud) (seen []bool, count int) {
+	if !mayShareARow(train.Matrix, test.Matrix) {
+		return nil, 0
+	}
 	both := sample.Concat(train.Matrix, test.Matrix)
 	m := merge(both, slices.Concat(train.Copies, test.Copies), nil)
 	trainCopies := make([]float64, len(m.firsts))

@@ -15,14 +15,46 @@ import (
 // solve solves ∇f(z) = y in working coordinates. Where that has no solution, as outside the hull of an entropic map's
 // targets, it returns the preimage under the regularised map, and lists the row.
 func (m *Map) solve(ctx context.Context, y sample.Matrix) (z sample.Matrix, regularised []int, err error) {
+	if exact, ok := m.Potential.(potential.Invertible); ok {
+		_, z, err = potential.Evaluate(ctx, exact.Conjugate(), y)
+		return z, nil, err
+	}
+	if !m.Onto {
+		return m.solveByFading(ctx, y)
+	}
+
+	// The forward map is evaluated in single precision, and a residual near its rounding needs no more than that.
+	const residual = 3e-5 // in working units
+	gap := residual * residual / (2 * semidual.LeastShare)
+	solver := potential.Solver{Guide: m.Gaussian, Floor: m.Gaussian.A, FloorScale: semidual.LeastShare, Gap: gap}
+	direct, err := solver.Solve(ctx, m.Potential, y, sample.Matrix{})
+	if err != nil {
+		return z, nil, err
+	}
+	var stalled []int
+	for i, reached := range direct.Gap {
+		if !(reached <= gap) {
+			stalled = append(stalled, i)
+		}
+	}
+	if stalled == nil {
+		return direct.Point, nil, nil
+	}
+	rest, regularised, err := m.solveByFading(ctx, y.Take(stalled))
+	if err != nil {
+		return z, nil, err
+	}
+	direct.Point.Put(stalled, rest)
+	return direct.Point, sample.Pick(stalled, regularised), nil
+}
+
+// solveByFading blends the map with the Gaussian one, and lets that share fade.
+// A preimage that exists settles; one that does not grows as the share's reciprocal.
+func (m *Map) solveByFading(ctx context.Context, y sample.Matrix) (z sample.Matrix, regularised []int, err error) {
 	const residual = 1e-7                           // in working units
 	reach := 50 + 3*m.Frame.Extent(&m.Frame.Source) // a preimage beyond this is running off to infinity
 	if m.Onto {
 		reach = math.Inf(1)
-	}
-	if exact, ok := m.Potential.(potential.Invertible); ok {
-		_, z, err = potential.Evaluate(ctx, exact.Conjugate(), y)
-		return z, nil, err
 	}
 	solve := func(share, gap, reach float64, y, start sample.Matrix) (potential.Conjugates, error) {
 		solver := potential.Solver{Guide: m.Gaussian, Floor: m.Gaussian.A, FloorScale: share, Gap: gap / (2 * share), Reach: reach}
@@ -32,7 +64,6 @@ func (m *Map) solve(ctx context.Context, y sample.Matrix) (z sample.Matrix, regu
 	if err != nil {
 		return z, nil, err
 	}
-	// Let the Gaussian share fade. A preimage that exists settles; one that does not grows as the share's reciprocal.
 	rows, path := make([]int, y.Rows), rough.Point.Clone()
 	for i := range rows {
 		rows[i] = i

@@ -2,6 +2,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,29 +67,54 @@ func (m *Map) Move(ctx context.Context, points sample.Matrix, inverse bool, draw
 	if err := m.check(points); err != nil {
 		return out, err
 	}
-	from, rules := &m.Frame.Source, m.Forward
+	// A block goes through every step while it is in the cache.
+	const blockValues, fewestRows = 1 << 14, 960
+	blockRows := max(blockValues/points.Cols, fewestRows)
+	blocks := make([]Moved, (points.Rows+blockRows-1)/blockRows)
+	errs := make([]error, len(blocks))
+	out.Points = sample.NewMatrix(points.Rows, points.Cols)
+	parallel.Ranges(points.Rows, blockRows, func(lo, hi int) {
+		block := &blocks[lo/blockRows]
+		*block, errs[lo/blockRows] = m.moveBlock(ctx, points.Slice(lo, hi), inverse, lo)
+		copy(out.Points.Slice(lo, hi).Data, block.Points.Data)
+		block.Points = sample.Matrix{}
+	})
+	if err := cmp.Or(errs...); err != nil {
+		return Moved{}, err
+	}
+	for _, block := range blocks {
+		out.Extrapolated = append(out.Extrapolated, block.Extrapolated...)
+		out.Regularised = append(out.Regularised, block.Regularised...)
+	}
+	rules := m.Forward
 	if inverse {
-		from, rules = &m.Frame.Target, m.Backward
+		rules = m.Backward
+	}
+	if rules != nil {
+		rules.Apply(points, out.Points, draw)
+	}
+	return out, nil
+}
+
+// moveBlock stops before the rules. first is the number of its first row.
+func (m *Map) moveBlock(ctx context.Context, points sample.Matrix, inverse bool, first int) (out Moved, err error) {
+	if inverse {
+		out.Extrapolated = m.Frame.Target.Outside(points)
 		out.Points, out.Regularised, err = m.Preimages(ctx, points)
 	} else {
+		out.Extrapolated = m.Frame.Source.Outside(points)
 		out.Points, err = m.Images(ctx, points)
 	}
 	if err != nil {
 		return Moved{}, err
 	}
-	unusable := -1
-	parallel.For(2, func(check int) {
-		if check == 0 {
-			out.Extrapolated = from.Outside(points)
-		} else {
-			unusable = sample.FirstBeyond(out.Points.Data, math.MaxFloat64)
-		}
-	})
-	if unusable >= 0 {
-		return Moved{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", unusable/points.Cols+1)
+	if unusable := sample.FirstBeyond(out.Points.Data, math.MaxFloat64); unusable >= 0 {
+		return Moved{}, fmt.Errorf("the map could not be evaluated at row %d, which may lie too far from the data", first+unusable/points.Cols+1)
 	}
-	if rules != nil {
-		rules.Apply(points, out.Points, draw)
+	for _, rows := range [][]int{out.Extrapolated, out.Regularised} {
+		for k := range rows {
+			rows[k] += first
+		}
 	}
 	return out, nil
 }

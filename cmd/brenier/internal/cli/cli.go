@@ -35,9 +35,11 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	if os.Getenv("GOGC") == "" {
-		// Most runs have a few megabytes of live data, which the collector would otherwise sweep every millisecond.
-		// The ballast is never touched, so it takes no memory.
-		defer runtime.KeepAlive(make([]byte, 32<<20))
+		// Large data have no pointers, so collecting often costs little and saves much memory. But most runs have a few megabytes,
+		// which would then be swept every millisecond. The ballast prevents that; it is never touched, so it takes no memory.
+		const garbagePercent, ballastBytes = 25, 160 << 20
+		debug.SetGCPercent(garbagePercent)
+		defer runtime.KeepAlive(make([]byte, ballastBytes))
 	}
 	finished := make(chan error, 1)
 	go func() { finished <- newRoot().ExecuteContext(ctx) }()
