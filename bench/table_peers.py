@@ -42,8 +42,8 @@ def sinkhorn_conjugates(x: Array, y: Array, test_x: Array, test_y: Array, eps: f
     """Batched Newton on the potential plus a ridge as strong as our regulariser, to the same certificate."""
     x, y, test_x, test_y = x - x.mean(0), y - y.mean(0), test_x - x.mean(0), test_y - y.mean(0)
     biases = sinkhorn_peers.pot(x, y, 1e-3, np.float32, (eps,))
-    ridge = y.std() / x.std() / 2
-    return {"NumPy": lambda: sinkhorn_peers.criterion(test_x, test_y * 1.5, y, biases, ridge, 1e-6 * x.std() * y.std(), (eps,))}
+    ridge, gap = float(y.std() / x.std() / 2), float(1e-6 * x.std() * y.std())
+    return {"NumPy": lambda: sinkhorn_peers.criterion(test_x, test_y * 1.5, y, biases, ridge, gap, (eps,))}
 
 
 def network_apply(x: Array, networks: int = 2, width: int = 64) -> Peers:

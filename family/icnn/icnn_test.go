@@ -248,13 +248,13 @@ func TestEveryBatchCoversTheSampleEvenly(t *testing.T) {
 	r := newRows(sample.Uniform(Normal(rng, 4001, 1)))
 	seen := map[int]bool{}
 	for len(seen) < 4001 {
-		batch, positive := r.draw(batchRows, rng), 0
+		batch, positive := r.draw(4*tileRows, rng), 0
 		for _, i := range batch {
 			if seen[i] {
 				t.Fatalf("row %d came twice in one pass", i)
 			}
 			seen[i] = true
-			if r.points.Row(i)[0] > 0 {
+			if r.points.row(i)[0] > 0 {
 				positive++
 			}
 		}

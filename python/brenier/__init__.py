@@ -6,7 +6,7 @@ from ._map import TransportMap, load
 from ._matches import Matches
 from ._potentials import Dual, Potential, from_geomloss, from_ott, from_pot, from_torch
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BrenierError",

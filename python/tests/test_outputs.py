@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import brenier
 from brenier._process import PROGRAM
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="these are POSIX's")
@@ -56,3 +57,7 @@ def test_a_hang_up_leaves_no_file():
         process.send_signal(signal.SIGHUP)
         assert b"no output was changed" in process.stderr.read()
     assert sorted(os.listdir()) == ["map", "x.csv"]
+
+
+def test_the_program_and_the_package_are_one_release():
+    assert subprocess.run([PROGRAM, "--version"], capture_output=True, text=True).stdout.split()[2] == brenier.__version__

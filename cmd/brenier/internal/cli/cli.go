@@ -103,16 +103,10 @@ func newRoot() *cobra.Command {
 	return root
 }
 
-// release is set when the Python package is built, where Go knows no version.
-var release string
+// release is the version. The Python package's must be the same.
+const release = "0.2.0"
 
-func version() string {
-	name := release
-	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
-		name = info.Main.Version
-	}
-	return fmt.Sprintf("%s (%s kernels)", name, kernel.Path())
-}
+func version() string { return fmt.Sprintf("%s (%s kernels)", release, kernel.Path()) }
 
 // arguments accepts from least to most positional arguments, and otherwise shows how the command is called.
 func arguments(least, most int) cobra.PositionalArgs {
