@@ -1,7 +1,9 @@
 version: "2"
 linters:
-  enable: [errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam]
+  enable: [errorlint, gocritic, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam]
   settings:
+    lll:
+      line-length: 140
     misspell:
       ignore-rules: [centre, centres, centred, colour, colours, neighbour, neighbours, labelled]
     revive:

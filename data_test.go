@@ -21,7 +21,8 @@ func TestTinyEpsilonsEndFiniteOrMarked(t *testing.T) {
 	x, y := blobs()
 	board := fit(t, x, y, brenier.Options{Candidates: []string{"sinkhorn:eps=1,0.1,0.01,1e-3,1e-4,1e-5,1e-20"}}).Leaderboard
 	for _, c := range board.Candidates {
-		if c.Status == brenier.OK && math.IsNaN(*c.Score-*c.Score) || c.Status != brenier.OK && (c.Reason == "" || c.Params.Number("eps") > 0.005) {
+		if c.Status == brenier.OK && math.IsNaN(*c.Score-*c.Score) ||
+			c.Status != brenier.OK && (c.Reason == "" || c.Params.Number("eps") > 0.005) {
 			t.Errorf("%+v", c)
 		}
 	}
@@ -117,7 +118,8 @@ func TestUnbalancedClustersCarryMassAcrossUnlessWeighted(t *testing.T) {
 	clusters := func(near int) brenier.Sample {
 		s := brenier.Sample{Points: Normal(rng, 500, 2), Weights: make([]float64, 500)}
 		for i := range s.Weights {
-			if s.Weights[i] = 1 / float64(near); i >= near {
+			s.Weights[i] = 1 / float64(near)
+			if i >= near {
 				s.Points.Row(i)[0], s.Weights[i] = s.Points.Row(i)[0]+30, 1/float64(500-near)
 			}
 		}
@@ -125,10 +127,18 @@ func TestUnbalancedClustersCarryMassAcrossUnlessWeighted(t *testing.T) {
 	}
 	source, target := clusters(400), clusters(100)
 	crossing := func(model *brenier.Model) []float64 {
-		return []float64{float64(floats.Count(func(v float64) bool { return v > 15 }, apply(t, model, source.Points.Slice(0, 400)).Column(0))) / 400}
+		return []float64{
+			float64(floats.Count(func(v float64) bool { return v > 15 }, apply(t, model, source.Points.Slice(0, 400)).Column(0))) / 400,
+		}
 	}
 	Close(t, "the share that crosses", crossing(fit(t, source.Points, target.Points, brenier.Options{})), []float64{0.75}, 0.05)
-	Close(t, "the share that crosses, with weights", crossing(Must(brenier.Fit(t.Context(), source, target, brenier.Options{}))), []float64{0}, 0.03)
+	Close(
+		t,
+		"the share that crosses, with weights",
+		crossing(Must(brenier.Fit(t.Context(), source, target, brenier.Options{}))),
+		[]float64{0},
+		0.03,
+	)
 }
 
 func TestEveryColumnGetsTheTargetsSpread(t *testing.T) {
@@ -143,7 +153,13 @@ func TestEveryColumnGetsTheTargetsSpread(t *testing.T) {
 	for _, options := range []brenier.Options{{}, {Standardize: true}, {Candidates: []string{"sinkhorn", "stack"}}} {
 		images := apply(t, fit(t, x, y, options), fresh)
 		for k := range images.Cols {
-			Close(t, "a column's spread over the target's", []float64{stat.StdDev(images.Column(k), nil) / stat.StdDev(y.Column(k), nil)}, []float64{1}, 0.15)
+			Close(
+				t,
+				"a column's spread over the target's",
+				[]float64{stat.StdDev(images.Column(k), nil) / stat.StdDev(y.Column(k), nil)},
+				[]float64{1},
+				0.15,
+			)
 		}
 	}
 }

@@ -29,7 +29,17 @@ var registry = struct {
 }}
 
 // reservedNames are taken by what is not a family: on the leaderboard, or as kinds of record in a model file.
-var reservedNames = []string{stack.Name, "custom", leaderboard.Pooled, "quadratic", "columnwise", "subspace", "piecewise", "sum", "reframed"}
+var reservedNames = []string{
+	stack.Name,
+	"custom",
+	leaderboard.Pooled,
+	"quadratic",
+	"columnwise",
+	"subspace",
+	"piecewise",
+	"sum",
+	"reframed",
+}
 
 // familyName keeps names safe in specs and in file names.
 var familyName = regexp.MustCompile(`^[A-Za-z]\w*$`)

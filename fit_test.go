@@ -58,7 +58,8 @@ func TestSelectionIsNearlyTheBestCandidate(t *testing.T) {
 			board, errors := model.Leaderboard, candidateErrors(t, model, fresh, truth)
 			ratio := errors[board.Selected] / slices.Min(slices.Collect(maps.Values(errors)))
 			t.Logf("%s, seed %d: %s has %.2f times the least error", name, seed, board.Selected, ratio)
-			if logSum, runs = logSum+math.Log(ratio), runs+1; ratio > 2 {
+			logSum, runs = logSum+math.Log(ratio), runs+1
+			if ratio > 2 {
 				t.Errorf("%s, seed %d: the ratio is over 2", name, seed)
 			}
 		}
@@ -136,7 +137,12 @@ func TestCustomPotentialsCompeteAndFailAlone(t *testing.T) {
 
 func TestAnUnconvergedCandidateDoesNotWin(t *testing.T) {
 	x, y := blobs()
-	_, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, brenier.Options{Candidates: []string{"sinkhorn:eps=1"}, Tolerance: 1e-30})
+	_, err := brenier.Fit(
+		t.Context(),
+		brenier.Sample{Points: x},
+		brenier.Sample{Points: y},
+		brenier.Options{Candidates: []string{"sinkhorn:eps=1"}, Tolerance: 1e-30},
+	)
 	if failure := new(brenier.NoWinnerError); !errors.As(err, &failure) || failure.Leaderboard.Candidates[0].Status != brenier.Unconverged {
 		t.Errorf("got %v", err)
 	}
@@ -168,7 +174,13 @@ func TestWorkdirResumesOnlyItsOwnWork(t *testing.T) {
 		t.Error("the same job was fitted again")
 	}
 	y.Data[5] += 0.5
-	Close(t, "the map of other data", apply(t, fit(t, x, y, options), x).Data, apply(t, fit(t, x, y, brenier.Options{Candidates: options.Candidates}), x).Data, 0)
+	Close(
+		t,
+		"the map of other data",
+		apply(t, fit(t, x, y, options), x).Data,
+		apply(t, fit(t, x, y, brenier.Options{Candidates: options.Candidates}), x).Data,
+		0,
+	)
 }
 
 func TestScoreRepeatsTheLeaderboardAndRanksAcrossFits(t *testing.T) {
@@ -176,7 +188,12 @@ func TestScoreRepeatsTheLeaderboardAndRanksAcrossFits(t *testing.T) {
 	testX, testY := brenier.Sample{Points: x.Slice(400, 800)}, brenier.Sample{Points: y.Slice(400, 800)}
 	for _, delta := range []float64{0, 0.01} {
 		folder := t.TempDir()
-		board := fit(t, x.Slice(0, 400), y.Slice(0, 400), brenier.Options{Candidates: quick, TestSource: &testX, TestTarget: &testY, Workdir: folder, Delta: delta}).Leaderboard
+		board := fit(
+			t,
+			x.Slice(0, 400),
+			y.Slice(0, 400),
+			brenier.Options{Candidates: quick, TestSource: &testX, TestTarget: &testY, Workdir: folder, Delta: delta},
+		).Leaderboard
 		board.Candidates = slices.DeleteFunc(board.Candidates, func(c brenier.Candidate) bool { return c.Status == brenier.Skipped })
 		var models []*brenier.Model
 		for _, c := range board.Candidates {
@@ -195,7 +212,15 @@ func TestScoreMarksAnUnconvergedModel(t *testing.T) {
 	x, y := blobs()
 	model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "sinkhorn:eps=1"}, Tolerance: 1e-30})
 	stalled, _ := model.Candidate("sinkhorn-eps1")
-	board := Must(brenier.Score(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, []*brenier.Model{stalled, model}, brenier.ScoreOptions{}))
+	board := Must(
+		brenier.Score(
+			t.Context(),
+			brenier.Sample{Points: x},
+			brenier.Sample{Points: y},
+			[]*brenier.Model{stalled, model},
+			brenier.ScoreOptions{},
+		),
+	)
 	if c := candidate(t, board, stalled.ID); c.Status != brenier.Unconverged || board.Selected != model.ID {
 		t.Errorf("%s is %s, and %s was selected", c.ID, c.Status, board.Selected)
 	}
@@ -204,7 +229,13 @@ func TestScoreMarksAnUnconvergedModel(t *testing.T) {
 func TestANetworkTooLargeForMemoryIsRefused(t *testing.T) {
 	x, y := blobs()
 	options := brenier.Options{Candidates: []string{"icnn:width=2048:depth=8:networks=64"}}
-	if _, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, options); err == nil || !strings.Contains(err.Error(), "GiB") {
+	if _, err := brenier.Fit(
+		t.Context(),
+		brenier.Sample{Points: x},
+		brenier.Sample{Points: y},
+		options,
+	); err == nil ||
+		!strings.Contains(err.Error(), "GiB") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -80,7 +80,17 @@ func TestALabelThatOneSideLacksIsNamedAndGetsThePooledMap(t *testing.T) {
 func TestLabelsOnOneSide(t *testing.T) {
 	batches := join(1, part{"1", 500, plus(1)}, part{"2", 500, plus(-2)}, part{"far", 9, plus(300)})
 	reference, fresh := brenier.Sample{Points: Normal(Rand(2), 600, 2)}, Normal(Rand(3), 200, 2)
-	onto, from := fitSamples(t, batches, reference, brenier.Options{Candidates: structured}), fitSamples(t, reference, batches, brenier.Options{Candidates: structured})
+	onto, from := fitSamples(
+		t,
+		batches,
+		reference,
+		brenier.Options{Candidates: structured},
+	), fitSamples(
+		t,
+		reference,
+		batches,
+		brenier.Options{Candidates: structured},
+	)
 	for label, shift := range map[string]float64{"1.0": 1, "02": -2, "far": 300} {
 		own, shifted := slices.Repeat([]string{label}, fresh.Rows), Affine(fresh, 1, shift)
 		for _, c := range []struct {
@@ -117,7 +127,9 @@ func TestARowsDrawDoesNotDependOnTheOtherRowsLabels(t *testing.T) {
 	y := join(2, part{"a", 300, math.Exp}, part{"b", 300, plus(4)})
 	model := fitSamples(t, x, y, brenier.Options{Candidates: structured})
 	all := Must(model.Transport(t.Context(), x.Points, brenier.ApplyOptions{Labels: x.Labels, Sample: true})).Points
-	some := Must(model.Transport(t.Context(), x.Points.Slice(290, 320), brenier.ApplyOptions{Labels: x.Labels[290:320], Sample: true, FirstRow: 290})).Points
+	some := Must(
+		model.Transport(t.Context(), x.Points.Slice(290, 320), brenier.ApplyOptions{Labels: x.Labels[290:320], Sample: true, FirstRow: 290}),
+	).Points
 	Close(t, "the draws", some.Data, all.Slice(290, 320).Data, 0)
 }
 

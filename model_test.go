@@ -15,7 +15,13 @@ import (
 	. "brenier.example/brenier/internal/testkit"
 )
 
-var oneOfEach = []string{"gaussian:covariance=full", "sinkhorn:eps=0.3", "ssnb:l=0.2:L=4", "icnn:recipe=sharp:steps=60", "icnn:recipe=paper:width=8:epochs=2:rate=0.01"}
+var oneOfEach = []string{
+	"gaussian:covariance=full",
+	"sinkhorn:eps=0.3",
+	"ssnb:l=0.2:L=4",
+	"icnn:recipe=sharp:steps=60",
+	"icnn:recipe=paper:width=8:epochs=2:rate=0.01",
+}
 
 func TestSavedModelsAreWholeAndInvertible(t *testing.T) {
 	x, y, fresh, _ := known("skewed", 200, 3, 1)

@@ -43,7 +43,8 @@ func TestATrueShiftIsSeldomSaidToBeBeaten(t *testing.T) {
 	for seed := range draws {
 		rng := Rand(seed)
 		v := fit(t, Normal(rng, 300, 3), Affine(Normal(rng, 300, 3), 1, 1), brenier.Options{Candidates: quickStack}).Leaderboard.Verdict
-		if beats := func(gain brenier.Estimate) bool { return gain.Value > 1.96*gain.Stderr }; beats(*v.GainOverShift) || beats(v.GainOverIsotropic) {
+		if beats := func(gain brenier.Estimate) bool { return gain.Value > 1.96*gain.Stderr }; beats(*v.GainOverShift) ||
+			beats(v.GainOverIsotropic) {
 			claims++
 		}
 	}
@@ -152,7 +153,10 @@ func TestAGroupOfOneRowHardlyMovesTheDistance(t *testing.T) {
 		}
 		x.Groups = append(x.Groups, last)
 		y.Groups = x.Groups
-		distances = append(distances, Must(brenier.Fit(t.Context(), x, y, brenier.Options{Candidates: quick})).Leaderboard.Verdict.W2Squared.Value)
+		distances = append(
+			distances,
+			Must(brenier.Fit(t.Context(), x, y, brenier.Options{Candidates: quick})).Leaderboard.Verdict.W2Squared.Value,
+		)
 	}
 	Close(t, "W2²", distances[1:], distances[:1], 0.01)
 }

@@ -10,7 +10,11 @@ import (
 func TestShardsGiveTheLocalLeaderboard(t *testing.T) {
 	x, y, _, _ := known("skewed", 150, 2, 1)
 	source, target := brenier.Sample{Points: x}, brenier.Sample{Points: y}
-	options := brenier.Options{Candidates: []string{"gaussian:covariance=full,isotropic", "sinkhorn", "ssnb:l=0.5:L=3", "icnn:recipe=smooth:steps=30", "stack"}, Folds: 2, Tolerance: 1e-6}
+	options := brenier.Options{
+		Candidates: []string{"gaussian:covariance=full,isotropic", "sinkhorn", "ssnb:l=0.5:L=3", "icnn:recipe=smooth:steps=30", "stack"},
+		Folds:      2,
+		Tolerance:  1e-6,
+	}
 	local := fit(t, x, y, options).Leaderboard
 	options.Workdir = t.TempDir()
 	for shard := range 3 {

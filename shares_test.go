@@ -79,7 +79,12 @@ func applyByLabel(t testing.TB, model *brenier.Model, s brenier.Sample) brenier.
 func gaussianForEachLabel(t *testing.T, x, y, fresh brenier.Sample) brenier.Matrix {
 	images := fresh.Points.Clone()
 	for _, label := range []string{"0", "1", "2", "3", "4"} {
-		own := fit(t, x.Points.Take(rowsOf(x, label)), y.Points.Take(rowsOf(y, label)), brenier.Options{Candidates: []string{"gaussian:covariance=full"}})
+		own := fit(
+			t,
+			x.Points.Take(rowsOf(x, label)),
+			y.Points.Take(rowsOf(y, label)),
+			brenier.Options{Candidates: []string{"gaussian:covariance=full"}},
+		)
 		images.Put(rowsOf(fresh, label), apply(t, own, fresh.Points.Take(rowsOf(fresh, label))))
 	}
 	return images
@@ -110,7 +115,11 @@ func TestClustersInReversedShares(t *testing.T) {
 		t.Errorf("half of the mass crosses, and the notes are %q", balanced.Leaderboard.Notes)
 	}
 
-	inferred, counted := Must(unbalanced.Growth(fresh.Points, brenier.ApplyOptions{})), Must(labelled.Growth(fresh.Points, brenier.ApplyOptions{Labels: fresh.Labels}))
+	inferred, counted := Must(
+		unbalanced.Growth(fresh.Points, brenier.ApplyOptions{}),
+	), Must(
+		labelled.Growth(fresh.Points, brenier.ApplyOptions{Labels: fresh.Labels}),
+	)
 	Close(t, "the growth without labels", inferred, counted, 0.02)
 	for k := range rising {
 		Close(t, "the growth", []float64{counted[rowsOf(fresh, fmt.Sprint(k))[0]] * rising[k] / falling[k]}, []float64{1}, 0.3)
@@ -126,7 +135,13 @@ func TestUnbalancedCostsLittleWhenSharesAreEqual(t *testing.T) {
 	_, y := types.draw(rng, 2000, even)
 	fresh, truth := types.draw(rng, 2000, even)
 	balanced, unbalanced := fit(t, x.Points, y.Points, brenier.Options{}), fit(t, x.Points, y.Points, brenier.Options{Unbalanced: true})
-	plain, relaxed := problem.UVP(apply(t, balanced, fresh.Points), truth.Points), problem.UVP(apply(t, unbalanced, fresh.Points), truth.Points)
+	plain, relaxed := problem.UVP(
+		apply(t, balanced, fresh.Points),
+		truth.Points,
+	), problem.UVP(
+		apply(t, unbalanced, fresh.Points),
+		truth.Points,
+	)
 	t.Logf("L2-UVP: balanced %.3g, unbalanced %.3g", plain, relaxed)
 	if relaxed > 1.5*plain || hasNote(balanced, "--unbalanced") {
 		t.Errorf("it costs too much, or is advised: %q", balanced.Leaderboard.Notes)

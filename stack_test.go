@@ -47,13 +47,15 @@ func TestTheVerdict(t *testing.T) {
 	x, y := Affine(Normal(rng, 3000, 2), 1, 1e5), Affine(Normal(rng, 3000, 2), 2, 1e5+1)
 	v := fit(t, x, y, brenier.Options{Candidates: quick, Curvature: &brenier.Curvature{Least: 1, Greatest: 3}}).Leaderboard.Verdict
 	// Each of the two coordinates moves by 1 in mean and by 1 in deviation.
-	if math.Abs(v.W2Squared.Value-4) > 3*v.W2Squared.Stderr || v.W2Squared.Stderr > 0.2 || v.Distance > v.NoiseFloor || v.Bound.Factor != 3 || v.Bound.Additive <= 0 {
+	if math.Abs(v.W2Squared.Value-4) > 3*v.W2Squared.Stderr || v.W2Squared.Stderr > 0.2 || v.Distance > v.NoiseFloor || v.Bound.Factor != 3 ||
+		v.Bound.Additive <= 0 {
 		t.Errorf("an affine problem: %+v", v)
 	}
 	x, y, _, _ = known("clustered", 3000, 2, 1)
 	poor := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian:covariance=isotropic"}}).Leaderboard.Verdict
 	good := fit(t, x, y, brenier.Options{Candidates: quick}).Leaderboard.Verdict
-	if poor.Distance < poor.NoiseFloor || good.GainOverIsotropic.Value < 3*good.GainOverIsotropic.Stderr || math.Abs(poor.GainOverIsotropic.Value) > 1e-5 {
+	if poor.Distance < poor.NoiseFloor || good.GainOverIsotropic.Value < 3*good.GainOverIsotropic.Stderr ||
+		math.Abs(poor.GainOverIsotropic.Value) > 1e-5 {
 		t.Errorf("clusters: %+v and %+v", poor, good)
 	}
 }

@@ -164,7 +164,11 @@ func TestChangesAreRankedInEachColumnsOwnUnits(t *testing.T) {
 		before, after := x.Column(change.Position-1), y.Column(change.Position-1)
 		welch := math.Sqrt(stat.Variance(before, nil)/2000 + stat.Variance(after, nil)/2000)
 		got := []float64{change.Mean.Value / welch, change.Mean.Stderr / welch, change.Deviation.Value / welch}
-		want := []float64{(stat.Mean(after, nil) - stat.Mean(before, nil)) / welch, 1, (stat.StdDev(after, nil) - stat.StdDev(before, nil)) / welch}
+		want := []float64{
+			(stat.Mean(after, nil) - stat.Mean(before, nil)) / welch,
+			1,
+			(stat.StdDev(after, nil) - stat.StdDev(before, nil)) / welch,
+		}
 		Close(t, change.Column, got, want, 2e-3)
 		// The deviation of normal values has a standard error √2 times smaller than their mean.
 		if change.Position != 3-place || math.Abs(change.Deviation.Stderr*math.Sqrt2/welch-1) > 0.1 {
@@ -194,7 +198,8 @@ func TestWithLabelsTheVerdictIsOnTheirOwnMaps(t *testing.T) {
 	if !fails(v) || v.Misses[0].Label != "bent" || !slices.Equal(v.MismatchedColumns, []string{"column 1"}) {
 		t.Errorf("as fitted: %+v", v.Misses)
 	}
-	if v = verdictOn(t, source, target, only("gaussian", "stack")); !*v.Matches {
+	v = verdictOn(t, source, target, only("gaussian", "stack"))
+	if !*v.Matches {
 		t.Errorf("finished: %+v", v.Misses)
 	}
 }

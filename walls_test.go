@@ -21,7 +21,8 @@ func TestWallsAtomsAndOrdersHoldInBothDirections(t *testing.T) {
 	for seed, options := range []brenier.Options{{}, {Standardize: true}, {PCA: 2}} {
 		rng := Rand(seed)
 		x, y := Table(rng, 1500, 4, modelled), Table(rng, 1500, 4, observed)
-		if options.Candidates = quickDefault; seed == 0 {
+		options.Candidates = quickDefault
+		if seed == 0 {
 			options.Candidates = nil
 		}
 		model := reloaded(fit(t, x, y, options))
@@ -55,7 +56,12 @@ func TestBoundsOverrideTheWalls(t *testing.T) {
 		}
 	}
 	for _, wall := range []brenier.Wall{{Column: "3"}, {Column: "1", Low: new(2.0), High: new(1.0)}} {
-		if _, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, brenier.Options{Bounds: []brenier.Wall{wall}}); err == nil {
+		if _, err := brenier.Fit(
+			t.Context(),
+			brenier.Sample{Points: x},
+			brenier.Sample{Points: y},
+			brenier.Options{Bounds: []brenier.Wall{wall}},
+		); err == nil {
 			t.Errorf("%+v was accepted", wall)
 		}
 	}
@@ -172,7 +178,11 @@ func TestGapsAndCodesComeOutAsGaps(t *testing.T) {
 		t.Errorf("the gaps became %v", out.Slice(1, 3).Data)
 	}
 	for code, want := range map[float64]string{-7: "--keep-missing", -9999: "--missing -9999"} {
-		if _, err := model.Apply(t.Context(), brenier.Matrix{Rows: 1, Cols: 2, Data: []float64{0, code}}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := model.Apply(
+			t.Context(),
+			brenier.Matrix{Rows: 1, Cols: 2, Data: []float64{0, code}},
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("the code %v: %v", code, err)
 		}
 	}

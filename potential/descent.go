@@ -158,13 +158,20 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 		if t.EndSlope < 0.8*t.StartSlope && s.wall.length > s.length {
 			// The step stopped short of the bend that spoilt the last. A new direction would know nothing of it, so close in on it.
 			left := s.wall.length - s.length
-			beyond := lbfgs.Trial{Rise: value - s.wall.value, StartSlope: left * t.EndSlope / s.length, EndSlope: left * s.wall.slope, Noise: t.Noise}
+			beyond := lbfgs.Trial{
+				Rise:       value - s.wall.value,
+				StartSlope: left * t.EndSlope / s.length,
+				EndSlope:   left * s.wall.slope,
+				Noise:      t.Noise,
+			}
 			s.wall.length, s.length, aim = left, left*beyond.Shrink(), false
 		} else {
-			if s.radius *= 2; t.EndSlope < t.StartSlope/2 {
+			s.radius *= 2
+			if t.EndSlope < t.StartSlope/2 {
 				s.radius *= 2
 			}
-			if s.wall.length = 0; !st.newton {
+			s.wall.length = 0
+			if !st.newton {
 				s.history.Push(s.length, s.direction, s.residual, residual)
 			}
 		}

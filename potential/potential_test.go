@@ -66,12 +66,19 @@ func TestHardEntropicConjugatesFinishAndIgnoreTheirBatch(t *testing.T) {
 
 func TestQuadraticConjugatesMeetFenchelsEquality(t *testing.T) {
 	rng := Rand(1)
-	core := potential.DenseForm(sample.Matrix{Rows: 2, Cols: 2, Data: []float64{2, 1, 1, 1}}, sample.Matrix{Rows: 2, Cols: 2, Data: []float64{1, -1, -1, 2}})
+	core := potential.DenseForm(
+		sample.Matrix{Rows: 2, Cols: 2, Data: []float64{2, 1, 1, 1}},
+		sample.Matrix{Rows: 2, Cols: 2, Data: []float64{1, -1, -1, 2}},
+	)
 	basis := Must(linalg.PrincipalAxes(Normal(rng, 30, 5), 2))
 	for d, form := range map[int]*potential.Form{2: core, 3: potential.ScalarForm(3), 5: core.Embed(basis, 0.25)} {
 		plain := &potential.Quadratic{A: form, From: Normal(rng, 1, d).Data, To: Normal(rng, 1, d).Data}
 		restored := Must(potential.RestoreQuadratic(Must(plain.Record()), d))
-		reframed := potential.Reframe(plain, potential.Affine{Scale: 3, Shift: Normal(rng, 1, d).Data}, potential.Affine{Scale: 0.2, Shift: Normal(rng, 1, d).Data})
+		reframed := potential.Reframe(
+			plain,
+			potential.Affine{Scale: 3, Shift: Normal(rng, 1, d).Data},
+			potential.Affine{Scale: 0.2, Shift: Normal(rng, 1, d).Data},
+		)
 		for _, f := range []potential.Potential{plain, restored, reframed} {
 			x := Normal(rng, 9, d)
 			CheckGradient(t, f, x, 1e-4, 1e-7)

@@ -91,7 +91,8 @@ func RestoreReframed(record Record, dim int, restore func(Record) (Potential, er
 	r := Reader{Record: record}
 	source := Affine{r.Positive("source_scale"), r.Array("source_shift", 1, dim).Data}
 	target := Affine{r.Positive("target_scale"), r.Array("target_shift", 1, dim).Data}
-	if r.Require(len(r.Parts) == 1, "parts"); r.Err != nil {
+	r.Require(len(r.Parts) == 1, "parts")
+	if r.Err != nil {
 		return nil, r.Err
 	}
 	f, err := restore(r.Parts[0])

@@ -21,7 +21,10 @@ func isotropic(seed, d int, slope float64) *potential.Quadratic {
 // alongTwoAxes has the same axes whatever the seed.
 func alongTwoAxes(seed, d int) potential.Potential {
 	kink := 1 + float64(seed)
-	curves := []marginal.Curve{{X: []float64{-1, 0.3, 1}, Y: []float64{-2, 0, kink}}, {X: []float64{-1, 0, 2}, Y: []float64{0, kink, kink + 1}}}
+	curves := []marginal.Curve{
+		{X: []float64{-1, 0.3, 1}, Y: []float64{-2, 0, kink}},
+		{X: []float64{-1, 0, 2}, Y: []float64{0, kink, kink + 1}},
+	}
 	return potential.AlongAxes(linalg.Orthonormalise(Normal(Rand(0), 2, d)), potential.ColumnWise(curves), isotropic(seed, d, 0.7))
 }
 
@@ -77,7 +80,12 @@ func TestAPiecewisePotentialIsSolvedWithinItsPieces(t *testing.T) {
 	line := func(slope, offset float64) *potential.Quadratic {
 		return &potential.Quadratic{A: potential.ScalarForm(slope), From: []float64{0}, To: []float64{offset}}
 	}
-	p := &potential.Piecewise{Source: gate(-5, 5), Target: gate(-12, 5), Maps: []*potential.Quadratic{line(1, -3), line(2, 1)}, Levels: []float64{4, 7}}
+	p := &potential.Piecewise{
+		Source: gate(-5, 5),
+		Target: gate(-12, 5),
+		Maps:   []*potential.Quadratic{line(1, -3), line(2, 1)},
+		Levels: []float64{4, 7},
+	}
 	f := potential.Sum(potential.Term{Weight: 0.99, Potential: p}, potential.Term{Weight: 0.01, Potential: Scaling(1, 1)})
 	x := sample.Matrix{Rows: 4, Cols: 1, Data: []float64{-6, -0.2, 0.5, 8}}
 	values, images := Eval(f, x)

@@ -46,8 +46,15 @@ func (s Input) Checked(name string, dim int, columns []string) (Input, error) {
 		return s, fmt.Errorf("%s has %d columns, over the limit of %d; each row should be one point", s.Name, p.Cols, MaxDim)
 	case s.Labels != nil && len(s.Labels) != p.Rows:
 		return s, fmt.Errorf("%s has %d rows, but %d labels", s.Name, p.Rows, len(s.Labels))
-	case s.Weights != nil && len(s.Weights) != p.Rows, s.Groups != nil && len(s.Groups) != p.Rows, s.Columns != nil && len(s.Columns) != p.Cols:
-		return s, fmt.Errorf("%s: give one weight and one group for each of its %d rows, and one name for each of its %d columns", s.Name, p.Rows, p.Cols)
+	case s.Weights != nil && len(s.Weights) != p.Rows,
+		s.Groups != nil && len(s.Groups) != p.Rows,
+		s.Columns != nil && len(s.Columns) != p.Cols:
+		return s, fmt.Errorf(
+			"%s: give one weight and one group for each of its %d rows, and one name for each of its %d columns",
+			s.Name,
+			p.Rows,
+			p.Cols,
+		)
 	}
 	if err := cmp.Or(checkValues(p, s.Columns), checkWeights(s.Weights)); err != nil {
 		return s, fmt.Errorf("%s: %w", s.Name, err)

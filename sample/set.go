@@ -102,7 +102,8 @@ func (s Set) Thin(n int, rng *rand.Rand) Set {
 	var rows []int
 	position := rng.Float64()
 	for _, i := range rng.Perm(s.Rows) {
-		if position += min(1, s.Weights[i]/level); position >= 1 && len(rows) < n {
+		position += min(1, s.Weights[i]/level)
+		if position >= 1 && len(rows) < n {
 			position--
 			rows = append(rows, i)
 		}

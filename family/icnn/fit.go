@@ -90,7 +90,8 @@ func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (be
 		}
 		parallel.For(len(learners), func(k int) { scores[k] = learners[k].advance(ctx, steps, s) })
 		j := floats.Sum(scores) / float64(len(scores))
-		if done += steps; done == 0 {
+		done += steps
+		if done == 0 {
 			first = j
 		}
 		switch {

@@ -58,7 +58,13 @@ func TestGradientsInInputsAndWeights(t *testing.T) {
 			startingNetwork(Sharp, d, 3), startingNetwork(Smooth, d, 1), randomNetwork[float64](d, paperShapes(d, 5), Rand(5)),
 		} {
 			axes := sample.Matrix{Rows: d, Cols: d + 1, Data: []float64{0, 1, 0, 0, 0.6, 0, 0.8, 0, 0, 0, 0, 1}}
-			CheckGradient(t, newPotential(newChart(Scaling(d+1, 1), axes, 1.7), 0.02, []*network[float64]{n, n}), Normal(Rand(6), 70, d+1), 1e-5, 1e-7)
+			CheckGradient(
+				t,
+				newPotential(newChart(Scaling(d+1, 1), axes, 1.7), 0.02, []*network[float64]{n, n}),
+				Normal(Rand(6), 70, d+1),
+				1e-5,
+				1e-7,
+			)
 			p, gradient := newPass[float64](d, n.shapes), n.blank()
 			loadPass(p, x)
 			copy(p.seeds.Data, seeds)
@@ -104,12 +110,20 @@ func TestGradientOfTheSemiDual(t *testing.T) {
 	source, target := Weighted(rng, Normal(rng, 25, d)), Weighted(rng, Normal(rng, 20, d))
 	single := convert[float32](n)
 	gradient := single.blank()
-	newSplit(sample.Pair{Source: source, Target: target}).addGradient(newPass[float32](d, n.shapes), single, gradient, 1000, rng, schedule{effort: effort{200, 1e-11}})
+	newSplit(
+		sample.Pair{Source: source, Target: target},
+	).addGradient(newPass[float32](d, n.shapes), single, gradient, 1000, rng, schedule{effort: effort{200, 1e-11}})
 	checkWeightGradient(t, n, convert[float64](gradient), func() float64 {
 		f := newPotential(newChart(Scaling(d, 1), Scaling(d, 1).A.Matrix(d), 1), curvatureFloor, []*network[float64]{n})
 		solver := potential.Solver{Guide: Scaling(d, 1), Floor: potential.ScalarForm(curvatureFloor), Gap: 1e-16}
 		values, _ := Eval(f, source.Matrix)
-		return floats.Dot(source.Weights, values) + floats.Dot(target.Weights, Must(solver.Solve(t.Context(), f, target.Matrix, sample.Matrix{})).Value)
+		return floats.Dot(
+			source.Weights,
+			values,
+		) + floats.Dot(
+			target.Weights,
+			Must(solver.Solve(t.Context(), f, target.Matrix, sample.Matrix{})).Value,
+		)
 	}, 1e-3)
 }
 
@@ -155,8 +169,23 @@ func TestTrainedPotentialsAreConvexAndBeatTheGaussian(t *testing.T) {
 		p := Must(problem.New(name, d, rng))
 		source, target, fresh := sample.Uniform(p.Source(1500, rng)), Weighted(rng, p.Target(1200, rng)), p.Source(500, rng)
 		g := Must(gaussian.Fit(source, target))
-		f := Must(Fit(t.Context(), sample.Pair{Source: source, Target: target}, g, splitter.Splitter, Settings{Recipe: []Recipe{Sharp, Smooth, Smooth, Sharp}[seed], Depth: 2 + seed%2, Steps: 400}))
-		paper := Must(FitMinMax(t.Context(), source, target, MinMaxSettings{Width: 8, Negativity: 0.01 * float64(seed%2), Moments: 0.01, Epochs: 2, Rate: 1e-2}))
+		f := Must(
+			Fit(
+				t.Context(),
+				sample.Pair{Source: source, Target: target},
+				g,
+				splitter.Splitter,
+				Settings{Recipe: []Recipe{Sharp, Smooth, Smooth, Sharp}[seed], Depth: 2 + seed%2, Steps: 400},
+			),
+		)
+		paper := Must(
+			FitMinMax(
+				t.Context(),
+				source,
+				target,
+				MinMaxSettings{Width: 8, Negativity: 0.01 * float64(seed%2), Moments: 0.01, Epochs: 2, Rate: 1e-2},
+			),
+		)
 		for _, scale := range []float64{0.1, 1, 30} {
 			x := Affine(Normal(rng, 128, d), scale, 0)
 			if err := errors.Join(potential.CheckConvex(t.Context(), f, x), potential.CheckConvex(t.Context(), paper, x)); err != nil {
@@ -235,7 +264,10 @@ func TestSpareTimeBuysABetterNetwork(t *testing.T) {
 	fresh, g := p.Source(2000, rng), Must(gaussian.Fit(pair.Source, pair.Target))
 	var errs []float64
 	for _, until := range []time.Time{time.Now(), {}, time.Now().Add(time.Hour)} {
-		_, images := Eval(Must(Fit(t.Context(), pair, g, splitter.Splitter, Settings{Recipe: Smooth, Width: 8, Networks: 1, Until: until})), fresh)
+		_, images := Eval(
+			Must(Fit(t.Context(), pair, g, splitter.Splitter, Settings{Recipe: Smooth, Width: 8, Networks: 1, Until: until})),
+			fresh,
+		)
 		errs = append(errs, problem.UVP(images, p.Map(fresh)))
 	}
 	if !(errs[0] > errs[1] && errs[1] > errs[2]) {

@@ -33,7 +33,12 @@ const conjugateSteps = 25
 
 // paperShapes is three softplus layers with skip connections, the first squared, plus a squared linear term.
 func paperShapes(dim, width int) []shape {
-	return []shape{{squaredSoftplus, width, nil, false}, {softplus, width, []int{0}, false}, {softplus, width, []int{1}, true}, {square, dim, nil, true}}
+	return []shape{
+		{squaredSoftplus, width, nil, false},
+		{softplus, width, []int{0}, false},
+		{softplus, width, []int{1}, true},
+		{square, dim, nil, true},
+	}
 }
 
 // randomNetwork draws each weight uniformly within the reciprocal root of its fan-in, and clips those that may not be negative.

@@ -57,7 +57,8 @@ func newPass[T kernel.Float](dim int, shapes []shape) *pass[T] {
 	}
 	widest := 0
 	for l, s := range shapes {
-		if widest = max(widest, len(p.values[l].All())); s.activation == squaredSoftplus {
+		widest = max(widest, len(p.values[l].All()))
+		if s.activation == squaredSoftplus {
 			p.sigmoids[l], p.plain[l] = kernel.NewMat[T](tileRows, s.width), kernel.NewMat[T](tileRows, s.width)
 		}
 	}

@@ -42,7 +42,12 @@ func newEnsemble[T, From kernel.Float](members []*network[From]) ensemble[T] {
 }
 
 func newPotential[T kernel.Float](c chart, floor float64, members []*network[T]) *Potential {
-	return &Potential{chart: c, floor: floor, exact: newEnsemble[float64](members), fast: &fastPotential{&c, floor, newEnsemble[float32](members)}}
+	return &Potential{
+		chart: c,
+		floor: floor,
+		exact: newEnsemble[float64](members),
+		fast:  &fastPotential{&c, floor, newEnsemble[float32](members)},
+	}
 }
 
 // Dim implements [potential.Potential].

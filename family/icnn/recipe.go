@@ -45,7 +45,8 @@ const (
 	startShare = 0.2
 )
 
-// shapes is a square layer, then softplus layers, then the pool. All add to the output, and from the second softplus layer on each sees all before it.
+// shapes is a square layer, then softplus layers, then the pool. All add to the output, and from the second softplus layer on each sees all
+// before it.
 func (r recipe) shapes(dim, width, depth int) []shape {
 	shapes, earlier := []shape{{square, dim, nil, true}, {softplus, width, nil, true}}, []int{0, 1}
 	for l := 2; l <= depth; l++ {
@@ -104,7 +105,8 @@ func (r recipe) setRates(rates *network[float32], target sample.Set) {
 		}
 		for k := range l.input.Rows {
 			for j := range l.width {
-				if l.input.Row(k)[j] = narrow[k]; l.activation == square {
+				l.input.Row(k)[j] = narrow[k]
+				if l.activation == square {
 					l.input.Row(k)[j], output = r.squareRate*min(narrow[k], narrow[j]), r.squareOutputRate
 				}
 			}

@@ -47,7 +47,8 @@ var activationNames = []string{"square", "softplus", "squared-softplus", "logsum
 func (Family) Restore(record potential.Record, dim int) (potential.Potential, error) {
 	r := potential.Reader{Record: record}
 	axes, scale, floor := r.Array("axes", potential.AnyLength, dim), r.Positive("scale"), r.Numbers["floor"]
-	if r.Require(len(r.Parts) > 1 && len(r.Parts[1].Parts) > 0 && floor >= 0, "networks"); r.Err != nil {
+	r.Require(len(r.Parts) > 1 && len(r.Parts[1].Parts) > 0 && floor >= 0, "networks")
+	if r.Err != nil {
 		return nil, r.Err
 	}
 	base, err := potential.RestoreQuadratic(r.Parts[0], dim)

@@ -2,7 +2,8 @@ package icnn
 
 import "brenier.example/brenier/internal/numeric/kernel"
 
-// sharpener trains each softplus unit's sharpness, and the pool's, as a weight of its own: scaling up what enters a unit, and scaling down what
+// sharpener trains each softplus unit's sharpness, and the pool's, as a weight of its own: scaling up what enters a unit, and scaling down
+// what
 // leaves it, changes only how tight its bend is. Plain Adam crawls along that valley, and maps between clusters lie far down it.
 type sharpener struct {
 	layer int

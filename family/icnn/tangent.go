@@ -14,7 +14,12 @@ type tangent[T kernel.Float] struct {
 }
 
 func newTangent[T kernel.Float](dim int, shapes []shape) *tangent[T] {
-	t := &tangent[T]{direction: kernel.NewMat[T](tileRows, dim), changes: perLayer[T](shapes), adjoints: perLayer[T](shapes), deltas: perLayer[T](shapes)}
+	t := &tangent[T]{
+		direction: kernel.NewMat[T](tileRows, dim),
+		changes:   perLayer[T](shapes),
+		adjoints:  perLayer[T](shapes),
+		deltas:    perLayer[T](shapes),
+	}
 	widest := 0
 	for _, m := range t.changes {
 		widest = max(widest, len(m.All()))

@@ -68,7 +68,8 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 				r := residual[c] + pull + curvatureFloor/2*z
 				residual[c], objective, overlap, square = r, objective+z*pull, overlap+r*last[c], square+r*r
 			}
-			if objective += p.value[k]; step == 0 || t.judge(i, slot, objective, overlap) {
+			objective += p.value[k]
+			if step == 0 || t.judge(i, slot, objective, overlap) {
 				copy(t.preimages.row(i), trial)
 				copy(last, residual)
 				t.objectives[slot], t.squares[slot] = objective, square
@@ -88,7 +89,11 @@ func (t *tracker) judge(i, slot int, objective, overlap float32) (accepted bool)
 		t.lengths[i] = min(length*square/max(square-overlap, square/8), 1/curvatureFloor)
 		return true
 	}
-	trial := lbfgs.Trial{Rise: float64(objective - t.objectives[slot]), StartSlope: float64(-length * square), EndSlope: float64(-length * overlap)}
+	trial := lbfgs.Trial{
+		Rise:       float64(objective - t.objectives[slot]),
+		StartSlope: float64(-length * square),
+		EndSlope:   float64(-length * overlap),
+	}
 	t.lengths[i] = max(length*float32(trial.Shrink()), 1e-4)
 	return false
 }

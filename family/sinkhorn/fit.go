@@ -69,7 +69,8 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 	for {
 		last := eps <= s.Eps*largestDrop*1.3
 		goal := max(tolerance, passingError)
-		if eps /= largestDrop; last {
+		eps /= largestDrop
+		if last {
 			eps, goal = s.Eps, tolerance
 		}
 		floats.AddScaledTo(bias, solver.logWeights, -1/eps, dual)

@@ -25,7 +25,13 @@ type goldenCase struct {
 func TestAgainstPOTAndSciPy(t *testing.T) {
 	EachPath(t, func(t *testing.T) {
 		for _, c := range Cases[goldenCase](t, "testdata/sinkhorn.json") {
-			source, target := sample.Set{Matrix: c.Source.Matrix, Weights: c.SourceWeights}, sample.Set{Matrix: c.Target.Matrix, Weights: c.TargetWeights}
+			source, target := sample.Set{
+				Matrix:  c.Source.Matrix,
+				Weights: c.SourceWeights,
+			}, sample.Set{
+				Matrix:  c.Target.Matrix,
+				Weights: c.TargetWeights,
+			}
 			fit, d := Must(Fit(t.Context(), source, target, Settings{Eps: c.Eps, Tolerance: 1e-12})), source.Cols
 			if !fit.Converged {
 				t.Fatalf("d=%d: stalled at %g", d, fit.MarginalError)
@@ -38,7 +44,9 @@ func TestAgainstPOTAndSciPy(t *testing.T) {
 
 			ridge := Scaling(d, c.Delta)
 			f := potential.Sum(potential.Term{Weight: 1, Potential: fit.Potential}, potential.Term{Weight: 1, Potential: ridge})
-			conjugates := Must(potential.Solver{Guide: Scaling(d, 1), Floor: ridge.A, Gap: 1e-17}.Solve(t.Context(), f, c.QueryY.Matrix, sample.Matrix{}))
+			conjugates := Must(
+				potential.Solver{Guide: Scaling(d, 1), Floor: ridge.A, Gap: 1e-17}.Solve(t.Context(), f, c.QueryY.Matrix, sample.Matrix{}),
+			)
 			floats.AddConst(atOrigin[0], conjugates.Value)
 			Close(t, "conjugate", conjugates.Value, c.Conjugate, 1e-6)
 			Close(t, "conjugate's gradient", conjugates.Point.Data, c.ConjugateGradient.Data, 1e-6)
@@ -70,7 +78,12 @@ func TestConvergedMeansWithinTolerance(t *testing.T) {
 		var neighbour *Potential
 		for _, eps := range []float64{2, 0.2, 0.02} {
 			fit := Must(Fit(t.Context(), source, target, Settings{Eps: eps, Tolerance: tolerance, Neighbour: neighbour}))
-			if actual := marginalError(fit.Potential, source, target); fit.Converged && actual > tolerance || !fit.Converged && (eps > 0.1 || tolerance > 1e-4) {
+			if actual := marginalError(
+				fit.Potential,
+				source,
+				target,
+			); fit.Converged && actual > tolerance ||
+				!fit.Converged && (eps > 0.1 || tolerance > 1e-4) {
 				t.Errorf("seed %d, eps %v: converged=%v with the error %g for the tolerance %g", seed, eps, fit.Converged, actual, tolerance)
 			}
 			neighbour = fit.Potential

@@ -93,7 +93,13 @@ type iterate struct {
 	value, l1            float64
 }
 
-func (s *solver) descend(ctx context.Context, marginal marginalFunc, history *lbfgs.History, bias []float64, tolerance, noise float64) float64 {
+func (s *solver) descend(
+	ctx context.Context,
+	marginal marginalFunc,
+	history *lbfgs.History,
+	bias []float64,
+	tolerance, noise float64,
+) float64 {
 	const (
 		longestStep = 30.0 // beyond this the softmax has changed completely
 		patience    = 600  // passes allowed for the error to fall by a third
@@ -107,7 +113,8 @@ func (s *solver) descend(ctx context.Context, marginal marginalFunc, history *lb
 		}
 		// The diagonal costs a fifth of a pass, and settles as the error falls.
 		var squares []float64
-		if diagonalAge++; at.l1 == 0 || at.l1 > 0.03 || diagonalAge > 6 {
+		diagonalAge++
+		if at.l1 == 0 || at.l1 > 0.03 || diagonalAge > 6 {
 			squares, diagonalAge = s.boost, 0
 		}
 		it.value = marginal(ctx, it.bias, it.mass, squares) - floats.Dot(weights, it.bias)

@@ -66,7 +66,8 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 		}
 		plan = next
 		knots, result.Converged = projector.project(ctx, plan.Barycentres(images, target))
-		if images.Matrix = knots.Gradients; floats.HasNaN(images.Data) {
+		images.Matrix = knots.Gradients
+		if floats.HasNaN(images.Data) {
 			return Result{}, errors.New("the projection diverged")
 		}
 	}

@@ -226,7 +226,8 @@ func (p *pairProjector) lineSearch() float64 {
 		} else {
 			low = length
 		}
-		if length -= slope / bend; !(length > low && length < high) {
+		length -= slope / bend
+		if !(length > low && length < high) {
 			length = (low + high) / 2
 		}
 	}

@@ -159,7 +159,8 @@ func (c solvedConjugate) Eval(y sample.Matrix, value []float64, gradient sample.
 	copy(gradient.Data, solved.Point.Data)
 	for i := range value {
 		// An unfinished solve must not pass for an exact one.
-		if value[i] = solved.Value[i]; err != nil || solved.Gap[i] > potential.DefaultGap*max(1, math.Abs(value[i])) {
+		value[i] = solved.Value[i]
+		if err != nil || solved.Gap[i] > potential.DefaultGap*max(1, math.Abs(value[i])) {
 			value[i], gradient.Row(i)[0] = math.NaN(), math.NaN()
 		}
 	}
@@ -181,7 +182,8 @@ func (Family) Restore(record potential.Record, dim int) (potential.Potential, er
 	knots := Knots{points, r.Array("gradients", points.Rows, dim), r.Array("values", 1, points.Rows).Data}
 	bounds, interpolant := Bounds{r.Positive("lower"), r.Positive("upper")}, Interpolant(r.Numbers["interpolant"])
 	r.Require(bounds.Lower < bounds.Upper, "upper")
-	if r.Require(interpolant >= Mean && interpolant <= Largest, "interpolant"); r.Err != nil {
+	r.Require(interpolant >= Mean && interpolant <= Largest, "interpolant")
+	if r.Err != nil {
 		return nil, r.Err
 	}
 	return New(knots, bounds, interpolant), nil

@@ -25,7 +25,12 @@ type simplexQP struct {
 
 func newSimplexQP(vertices sample.Matrix, b []float64) *simplexQP {
 	n := vertices.Rows
-	p := &simplexQP{vertices: vertices, byAxis: linalg.View(vertices).Transposed(), offsets: kernel.NewBias[float64](n), alone: kernel.NewBias[float64](n)}
+	p := &simplexQP{
+		vertices: vertices,
+		byAxis:   linalg.View(vertices).Transposed(),
+		offsets:  kernel.NewBias[float64](n),
+		alone:    kernel.NewBias[float64](n),
+	}
 	for k := range vertices.Cols {
 		p.axes = append(p.axes, int32(k))
 	}

@@ -33,7 +33,11 @@ func TestAgainstAConeSolver(t *testing.T) {
 	EachPath(t, func(t *testing.T) {
 		for _, c := range Cases[goldenCase](t, "testdata/ssnb.json") {
 			bounds, name := Bounds{c.Lower, c.Upper}, fmt.Sprintf("n=%d d=%d", c.X.Rows, c.X.Cols)
-			knots, converged := newProjector(sample.Set{Matrix: c.X.Matrix, Weights: c.Weights}, bounds, 1e-10).project(t.Context(), c.Targets.Matrix)
+			knots, converged := newProjector(
+				sample.Set{Matrix: c.X.Matrix, Weights: c.Weights},
+				bounds,
+				1e-10,
+			).project(t.Context(), c.Targets.Matrix)
 			if !converged {
 				t.Errorf("%s: not converged", name)
 			}
@@ -77,7 +81,11 @@ func TestFittedMapsKeepTheirBoundsAndInvert(t *testing.T) {
 			for j := range i {
 				floats.SubTo(dx, fresh.Row(i), fresh.Row(j))
 				floats.SubTo(dy, images.Row(i), images.Row(j))
-				if square := floats.Dot(dx, dx); floats.Dot(dx, dy) < b.Lower*square*(1-1e-6)-1e-9*scale*scale || floats.Dot(dy, dy) > b.Upper*b.Upper*square*(1+1e-6) {
+				if square := floats.Dot(
+					dx,
+					dx,
+				); floats.Dot(dx, dy) < b.Lower*square*(1-1e-6)-1e-9*scale*scale ||
+					floats.Dot(dy, dy) > b.Upper*b.Upper*square*(1+1e-6) {
 					t.Fatalf("%s: a pair breaks the bounds", name)
 				}
 			}

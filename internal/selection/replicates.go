@@ -79,7 +79,8 @@ func (j *job) fitHalf(ctx context.Context, winner choice, f *finisher, rows samp
 			return nil, errors.New("a custom potential cannot be fitted again")
 		case borrowedFamily:
 			var found bool
-			if task.Candidate.Family, found = own.onHalf(number); !found {
+			task.Candidate.Family, found = own.onHalf(number)
+			if !found {
 				return nil, errors.New("the pooled map has no more")
 			}
 		}

@@ -15,7 +15,13 @@ import (
 )
 
 // judge passes the verdict on the winner, which is saved as the given map.
-func (j *job) judge(ctx context.Context, winner choice, standings race.Standings, f *finisher, saved *transport.Map) (*judge.Judgement, error) {
+func (j *job) judge(
+	ctx context.Context,
+	winner choice,
+	standings race.Standings,
+	f *finisher,
+	saved *transport.Map,
+) (*judge.Judgement, error) {
 	heldOut, err := j.moveHeldOut(ctx, standings.Folds, func(k int) (*transport.Map, error) {
 		if j.problem.Test != nil {
 			return saved, nil

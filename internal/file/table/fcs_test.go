@@ -25,7 +25,8 @@ var oldFCS = fcsFile("2.0",
 func TestOldFCSIsReadAndWrittenAsLinearValues(t *testing.T) {
 	path, want := write(t, "old.fcs", oldFCS), []float64{5, 10, 1023, 1000}
 	points, names, err := load(t, path)
-	if Close(t, "events", points.Data, want, 1e-12); err != nil || !slices.Equal(names, []string{"FSC/H", "FL1"}) {
+	Close(t, "events", points.Data, want, 1e-12)
+	if err != nil || !slices.Equal(names, []string{"FSC/H", "FL1"}) {
 		t.Errorf("got %v, %v", names, err)
 	}
 	points, _, _ = load(t, rewrite(t, path, "new.fcs"))

@@ -65,11 +65,13 @@ func openMat(in input) (source, error) {
 			return nil, errDamaged
 		}
 		v := &matVariable{r: io.NewSectionReader(whole, at+8, size), order: order, room: size}
-		if v.readHeader(kind); v.err != nil {
+		v.readHeader(kind)
+		if v.err != nil {
 			return nil, v.err
 		}
 		if v.name != "" {
-			if names = append(names, v.name); v.name == in.member || chosen == nil {
+			names = append(names, v.name)
+			if v.name == in.member || chosen == nil {
 				chosen = v
 			}
 		}
@@ -84,7 +86,8 @@ func openMat(in input) (source, error) {
 // readHeader leaves the name empty unless the variable is a numeric array.
 func (v *matVariable) readHeader(kind uint32) {
 	if kind == miCompressed {
-		if v.r, v.err = zlib.NewReader(bufio.NewReader(v.r)); v.err == nil {
+		v.r, v.err = zlib.NewReader(bufio.NewReader(v.r))
+		if v.err == nil {
 			_, v.err = io.CopyN(io.Discard, v.r, 8)
 		}
 	} else if kind != miMatrix {
@@ -94,7 +97,8 @@ func (v *matVariable) readHeader(kind uint32) {
 	if len(flags) == 0 {
 		return
 	}
-	if v.flags = int(flags[0]); v.flags&0xff < mxSparse || v.flags&0xff > mxUint64 {
+	v.flags = int(flags[0])
+	if v.flags&0xff < mxSparse || v.flags&0xff > mxUint64 {
 		return
 	}
 	for _, length := range v.numbers(64) {
@@ -126,7 +130,8 @@ func (v *matVariable) part(limit int) (element, []byte) {
 		return e, tag[4 : 4+size]
 	default:
 		var data bytes.Buffer // it grows only as far as the data really go
-		if _, v.err = io.CopyN(&data, v.r, size); v.err == nil {
+		_, v.err = io.CopyN(&data, v.r, size)
+		if v.err == nil {
 			_, _ = io.CopyN(io.Discard, v.r, -size&7) // the last part's padding may be absent
 			return e, data.Bytes()
 		}

@@ -61,7 +61,8 @@ func readNpyHeader(r io.Reader) (array npyArray, fortran bool, start int64, err 
 	// The magic and a version are followed by the header's length: in two bytes, or from version 2 in four.
 	prefix := make([]byte, 12)
 	start = 10
-	if _, err = io.ReadFull(r, prefix[:start]); err == nil && prefix[6] > 1 {
+	_, err = io.ReadFull(r, prefix[:start])
+	if err == nil && prefix[6] > 1 {
 		_, err = io.ReadFull(r, prefix[start:])
 		start = 12
 	}

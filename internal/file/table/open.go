@@ -164,7 +164,10 @@ func (in input) open(mayInflate bool) (source, error) {
 	case in.extension == ".mat" && bytes.IndexByte(head, 0) >= 0:
 		return nil, errors.New("MATLAB v4 files are not read; load it in MATLAB or Octave and save it again with save(name, '-v7')")
 	case in.member != "":
-		return nil, fmt.Errorf("only .npz, .mat, .xlsx and .fcs files hold several tables; leave out \":%s\", and choose columns with --columns", in.member)
+		return nil, fmt.Errorf(
+			"only .npz, .mat, .xlsx and .fcs files hold several tables; leave out \":%s\", and choose columns with --columns",
+			in.member,
+		)
 	case starts(npyMagic):
 		return openNpy(in)
 	case starts("PAR1"):
@@ -202,7 +205,8 @@ type countingReader struct {
 
 func (c *countingReader) Read(p []byte) (int, error) {
 	n, err := c.r.Read(p)
-	if c.count += int64(n); err == nil && c.check != nil {
+	c.count += int64(n)
+	if err == nil && c.check != nil {
 		err = c.check(c.count)
 	}
 	return n, err

@@ -119,7 +119,8 @@ func (s *parquetSource) layOut(wanted []string) error {
 			return strings.EqualFold(stem, f.Name())
 		})
 		if element := floatElement(f.Field); element != nil && (isWanted || !hasFloats && wanted == nil) {
-			if f.places = s.firstLength(k); f.places > 0 {
+			f.places = s.firstLength(k)
+			if f.places > 0 {
 				f.number = numberReader(element, arrowField{})
 			}
 		}

@@ -101,7 +101,8 @@ func (p *parquetParts) startNext() error {
 		return err
 	}
 	var magic [4]byte
-	if _, _ = p.current.ReadAt(magic[:], 0); string(magic[:]) != "PAR1" {
+	_, _ = p.current.ReadAt(magic[:], 0)
+	if string(magic[:]) != "PAR1" {
 		return fmt.Errorf("%w (%s is not Parquet)", errNotParts, path)
 	}
 	keys, values := partitionsIn(path)

@@ -103,7 +103,11 @@ func TestTextThatCanBeReadOnlyOneWay(t *testing.T) {
 		{"T \xb0C,b\n1.5,1\n2.5,2\n", "T °C", []float64{1.5, 1, 2.5, 2}},
 		{"\"x\"\n\"1\" 0.5\n\"2\" 0.25\n", "x", []float64{0.5, 0.25}},
 	} {
-		if points, names, err := load(t, write(t, "table", []byte(c.text))); err != nil || !slices.Equal(points.Data, c.values) || names[0] != c.name {
+		if points, names, err := load(
+			t,
+			write(t, "table", []byte(c.text)),
+		); err != nil || !slices.Equal(points.Data, c.values) ||
+			names[0] != c.name {
 			t.Errorf("%q: got %v %v, %v", c.text, names, points.Data, err)
 		}
 	}
@@ -140,7 +144,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		npy("{'descr': '<c8', 'fortran_order': False, 'shape': (1,), }"):             "complex",
 		npy("{'descr': '|u1', 'fortran_order': False, 'shape': (2, 2, 2), }"):        "reshape",
 	} {
-		if _, _, err := load(t, write(t, "table", []byte(text))); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "table") {
+		if _, _, err := load(
+			t,
+			write(t, "table", []byte(text)),
+		); err == nil || !strings.Contains(err.Error(), want) ||
+			!strings.Contains(err.Error(), "table") {
 			t.Errorf("%.40q: wanted %q, got %v", text, want, err)
 		}
 	}
@@ -199,7 +207,8 @@ func TestEveryOutputReadsBackExactly(t *testing.T) {
 
 func TestASheetKeepsFifteenDigits(t *testing.T) {
 	got, names, err := load(t, rewrite(t, write(t, "in.csv", []byte(clean+"0.1234567890123456,1e-30\n")), "a.xlsx"))
-	if Close(t, "cells", got.Data[6:], []float64{0.2469135780246912, 2e-30}, 1e-15); err != nil || !slices.Equal(names, []string{"a", "b"}) {
+	Close(t, "cells", got.Data[6:], []float64{0.2469135780246912, 2e-30}, 1e-15)
+	if err != nil || !slices.Equal(names, []string{"a", "b"}) {
 		t.Errorf("got %v, %v", names, err)
 	}
 }
@@ -210,7 +219,10 @@ func TestOtherColumnsAreCarriedUnchanged(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	const spaced = "s,a\n\"  x\",1\n\"y\r\nz\",2\n"
-	if got := string(Must(os.ReadFile(rewrite(t, write(t, "in.csv", []byte(spaced)), "a.csv")))); got != strings.NewReplacer("1", "2", "2", "4").Replace(spaced) {
+	if got := string(
+		Must(os.ReadFile(rewrite(t, write(t, "in.csv", []byte(spaced)), "a.csv"))),
+	); got != strings.NewReplacer("1", "2", "2", "4").
+		Replace(spaced) {
 		t.Errorf("got %q", got)
 	}
 	const want = "label,a,when,b,key\nx,4,2024-01-02 03:04:05,-8,10\n,12,2024-01-03 00:00:00,0,20\nz,400,,24,30\n"
@@ -240,7 +252,8 @@ func samples() (files [][]byte) {
 // readAnything must not panic, and must not have to be rescued from a panic in a parser of ours.
 func readAnything(t *testing.T, data []byte) {
 	points, _, err := load(t, write(t, "table", data))
-	if err == nil && len(points.Data) != points.Rows*points.Cols || err != nil && strings.Contains(err.Error(), "runtime error") && !bytes.HasPrefix(data, []byte("PAR1")) {
+	if err == nil && len(points.Data) != points.Rows*points.Cols ||
+		err != nil && strings.Contains(err.Error(), "runtime error") && !bytes.HasPrefix(data, []byte("PAR1")) {
 		t.Fatalf("%q: %v", data, err)
 	}
 }

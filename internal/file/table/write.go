@@ -91,7 +91,11 @@ func (o Output) Write(produce func(WriteFunc) error) error {
 	}
 	to := destinationOf(o.Path)
 	if to.kind == "" && filepath.Ext(o.Path) != "" {
-		return fmt.Errorf("cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, %s", o.Path, strings.Join(binaryKinds, ", "))
+		return fmt.Errorf(
+			"cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, %s",
+			o.Path,
+			strings.Join(binaryKinds, ", "),
+		)
 	}
 	return atomicfile.Write(o.Path, func(file *os.File) error {
 		switch to.kind {

@@ -35,7 +35,8 @@ func newNetwork(supplies []int64, penalty, tolerance float64) *network {
 	n.nodes[root] = node{parent: none, child: none, before: none, after: none, size: root + 1}
 	for v, supply := range supplies {
 		n.nodes[v] = node{child: none, size: 1, up: supply > 0, flow: max(supply, -supply)}
-		if n.attach(int32(v), root); supply < 0 {
+		n.attach(int32(v), root)
+		if supply < 0 {
 			n.price[v] = penalty
 		}
 	}

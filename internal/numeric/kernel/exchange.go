@@ -36,8 +36,23 @@ func (e *Exchange[T]) Next(a Mat[T], p Panels[T], bias []T) {
 	for _, panel := range p {
 		cols, squares := Padded[T](panel.Cols), e.Squares[min(lo, len(e.Squares)):]
 		for i := 0; i < e.Tile.Rows; i += TileRows {
-			exchange(e.Tile.Data[i*e.Tile.Stride+lo:], a.Data[i*a.Stride:][:(TileRows-1)*a.Stride+a.Cols], panel.Data, bias[lo:lo+cols], e.Masses[lo:lo+cols], squares,
-				e.factors[3*i:], e.totals[i*Padded[T](1):], TileRows, cols, panel.Rows, e.Tile.Stride, a.Stride, 1, panel.Stride)
+			exchange(
+				e.Tile.Data[i*e.Tile.Stride+lo:],
+				a.Data[i*a.Stride:][:(TileRows-1)*a.Stride+a.Cols],
+				panel.Data,
+				bias[lo:lo+cols],
+				e.Masses[lo:lo+cols],
+				squares,
+				e.factors[3*i:],
+				e.totals[i*Padded[T](1):],
+				TileRows,
+				cols,
+				panel.Rows,
+				e.Tile.Stride,
+				a.Stride,
+				1,
+				panel.Stride,
+			)
 		}
 		lo += panel.Cols
 	}

@@ -57,7 +57,23 @@ func testProducts[T Float](t *testing.T, rng *rand.Rand) {
 	for trial := range 160 {
 		rows, cols, depth := 1+trial%14, 1+trial*3/2, []int{1, 2, 9, 130, 300}[trial%5]
 		a, b, bias := guardedMat[T](t, rng, rows, depth), guardedMat[T](t, rng, depth, cols), guarded[T](t, rng, Padded[T](cols))
-		plain, biased, twice, dots := guardedMat[T](t, rng, rows, cols), guardedMat[T](t, rng, rows, cols), NewMat[T](rows, cols), NewMat[T](rows, cols)
+		plain, biased, twice, dots := guardedMat[T](
+			t,
+			rng,
+			rows,
+			cols,
+		), guardedMat[T](
+			t,
+			rng,
+			rows,
+			cols,
+		), NewMat[T](
+			rows,
+			cols,
+		), NewMat[T](
+			rows,
+			cols,
+		)
 		Mul(plain, a, b, nil)
 		Mul(biased, a, b, bias)
 		MulAdd(twice, a, b)
@@ -173,7 +189,15 @@ func testAdam[T Float](t *testing.T, rng *rand.Rand) {
 		weights, gradient, lowest := guarded[T](t, rng, n), guarded[T](t, rng, n), guarded[T](t, rng, n)
 		rates := guarded[T](t, rng, n)
 		before, mean, square := slices.Clone(weights), NewRow[T](n), NewRow[T](n)
-		Adam(weights, gradient, mean, square, lowest, rates, AdamStep{MeanRate: 0.5, SquareRate: 0.0625, Step: 0.125, Epsilon: 0.25, Penalty: penalty})
+		Adam(
+			weights,
+			gradient,
+			mean,
+			square,
+			lowest,
+			rates,
+			AdamStep{MeanRate: 0.5, SquareRate: 0.0625, Step: 0.125, Epsilon: 0.25, Penalty: penalty},
+		)
 		for j := range gradient {
 			g := float64(gradient[j]) - penalty*float64(max(0, lowest[j]-before[j]))
 			want := float64(before[j]) - 0.125*float64(rates[j])*0.5*g/(0.25*math.Abs(g)+0.25)

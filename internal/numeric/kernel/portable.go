@@ -4,8 +4,18 @@ import "math"
 
 func portable[T Float]() routines[T] {
 	return routines[T]{
-		productPortable[T], exchangePortable[T], combinePortable[T], maxPortable[T], dotPortable[T], dotsPortable[T], boundPortable[T], abovePortable[T], exp2Portable[T],
-		multiplyAddPortable[T], adamPortable[T], softplusPortable[T],
+		productPortable[T],
+		exchangePortable[T],
+		combinePortable[T],
+		maxPortable[T],
+		dotPortable[T],
+		dotsPortable[T],
+		boundPortable[T],
+		abovePortable[T],
+		exp2Portable[T],
+		multiplyAddPortable[T],
+		adamPortable[T],
+		softplusPortable[T],
 	}
 }
 
@@ -29,7 +39,10 @@ func productPortable[T Float](c, a, b, start []T, rows, cols, depth, cStride, aS
 // exchangePortable first adds the old rows of c to masses, and their squares to squares unless that is empty,
 // each times its factor. It then sets row i of c to 2^(a·b + bias − shift) and adds its sum to line i of totals.
 // factors holds TileRows shifts, then as many factors for the masses, then for the squares; those of absent rows must be zero.
-func exchangePortable[T Float](c, a, b, bias, masses, squares, factors, totals []T, rows, cols, depth, cStride, aStride, aStep, bStride int) {
+func exchangePortable[T Float](
+	c, a, b, bias, masses, squares, factors, totals []T,
+	rows, cols, depth, cStride, aStride, aStep, bStride int,
+) {
 	for i := range rows {
 		row := c[i*cStride:][:cols]
 		for j, v := range row {
@@ -88,7 +101,8 @@ func boundPortable[T Float](ceilings, a, table []T, stride int) T {
 			ceiling += v*axis[0] + T(math.Abs(float64(v-axis[2*stride])))*axis[stride]
 			logit += v * axis[3*stride]
 		}
-		if ceilings[j] = ceiling; logit > floor {
+		ceilings[j] = ceiling
+		if logit > floor {
 			floor = logit
 		}
 	}

@@ -119,7 +119,8 @@ func Polar(m sample.Matrix) (sample.Matrix, error) {
 			gram.Row(i)[i]++
 		}
 		// least is a bound on the singular values once the defect is small, and until then a guess that is renewed while it proves too high.
-		if defect = math.Sqrt(defect); defect < 0.9 {
+		defect = math.Sqrt(defect)
+		if defect < 0.9 {
 			least = math.Sqrt(1 - defect)
 		} else if least > 0.97 {
 			least = guess

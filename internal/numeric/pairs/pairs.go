@@ -30,7 +30,8 @@ func Top(a, b sample.Matrix, bias, floor []float64, k int) (found [][]int32, bes
 				if floor != nil {
 					least = floor[i]
 				}
-				if best[i] = kernel.Max(row); best[i] <= least {
+				best[i] = kernel.Max(row)
+				if best[i] <= least {
 					continue
 				}
 				if kernel.Above(mask, row, least) > 2*k {

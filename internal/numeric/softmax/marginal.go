@@ -115,7 +115,8 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float6
 	}
 	parallel.For(c.masses.Rows, func(strip int) {
 		whole := columns[T]{c.support.panels, c.bias, c.masses.Row(strip), nil}
-		if clear(whole.masses); squares != nil {
+		clear(whole.masses)
+		if squares != nil {
 			whole.squares = c.squares.Row(strip)
 			clear(whole.squares)
 		}

@@ -62,7 +62,8 @@ type Bias[T kernel.Float] struct {
 // Bias prepares natural-log biases.
 func (s *Support[T]) Bias(bias []float64) Bias[T] {
 	b := Bias[T]{row: kernel.NewBias[T](len(bias))}
-	if toBaseTwo(b.row, bias, 1); s.blocks != nil {
+	toBaseTwo(b.row, bias, 1)
+	if s.blocks != nil {
 		b.sieve = newSieve[T](s.blocks, s.dim)
 		b.sieve.fit(bias)
 	}

@@ -25,7 +25,13 @@ type Units struct {
 
 // NewUnits is for scores on the given rows, which are in the user's units. It states J about the centres of a reference frame or,
 // for the paper's criterion, about the user's own origin.
-func NewUnits(ctx context.Context, frame *prepare.Frame, raw sample.Pair, reference *prepare.Frame, scoring prepare.Scoring) (Units, error) {
+func NewUnits(
+	ctx context.Context,
+	frame *prepare.Frame,
+	raw sample.Pair,
+	reference *prepare.Frame,
+	scoring prepare.Scoring,
+) (Units, error) {
 	origins := [2]*prepare.Side{&reference.Source, &reference.Target}
 	if scoring.Delta > 0 {
 		origins = [2]*prepare.Side{frame.Raw(), frame.Raw()}

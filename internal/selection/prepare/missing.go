@@ -75,8 +75,16 @@ func checkCodes(s sample.Set, name string, columns []string) error {
 				}
 			}
 			if LooksLikeCode(end, low, high) {
-				return fmt.Errorf("%s: %s holds %v in %.2g%% of the rows, apart from its other values (%.4g to %.4g), which looks like a no-data code; "+
-					"declare it with --missing %[3]v, or fit it as a value with --keep-outliers", name, ColumnName(columns, k), end, 100*share, low, high)
+				return fmt.Errorf(
+					"%s: %s holds %v in %.2g%% of the rows, apart from its other values (%.4g to %.4g), which looks like a no-data code; "+
+						"declare it with --missing %[3]v, or fit it as a value with --keep-outliers",
+					name,
+					ColumnName(columns, k),
+					end,
+					100*share,
+					low,
+					high,
+				)
 			}
 		}
 	}

@@ -131,7 +131,9 @@ func TestOnlyChanceDifferencesOfClustersAreEvenedOut(t *testing.T) {
 			fewer = append(fewer, j)
 		}
 	}
-	if uneven := Must(Run(t.Context(), []sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true})); uneven.Target.Labels != nil {
+	if uneven := Must(
+		Run(t.Context(), []sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true}),
+	); uneven.Target.Labels != nil {
 		t.Error("a real difference of shares was evened out")
 	}
 }

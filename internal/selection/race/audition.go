@@ -18,7 +18,11 @@ import (
 
 // audition runs the candidates on the main fold alone, and drops those that are not worth fitting on the other folds.
 // It returns the round for all the folds, which will not repeat that work.
-func (s Settings) audition(ctx context.Context, folds *split.Folds, candidates []Candidate) (survivors []Candidate, dropped []*Result, r round) {
+func (s Settings) audition(
+	ctx context.Context,
+	folds *split.Folds,
+	candidates []Candidate,
+) (survivors []Candidate, dropped []*Result, r round) {
 	r = round{Fitter: s.fitter(0), folds: folds.Main(), onMainFold: new(sync.Map)}
 	results := r.run(ctx, candidates, s.Deadline)
 	for _, result := range results {

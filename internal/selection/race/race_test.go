@@ -46,7 +46,12 @@ func TestOnlyInstantCandidatesOutliveTheDeadline(t *testing.T) {
 	folds := clustered(200, 2)
 	entered := stagetest.Candidates(folds, nil, "gaussian:covariance=full", "sinkhorn:eps=1")
 	standings := Must(race.Run(t.Context(), folds, entered, race.Settings{Deadline: policy.Deadline{Time: time.Now()}}))
-	if instant, late := standings.Find(entered[0]), standings.Find(entered[1]); !instant.OK() || !late.OutOfTime || late.Status != leaderboard.Skipped {
+	if instant, late := standings.Find(
+		entered[0],
+	), standings.Find(
+		entered[1],
+	); !instant.OK() || !late.OutOfTime ||
+		late.Status != leaderboard.Skipped {
 		t.Errorf("got %s and %s", instant.Status, late.Status)
 	}
 }

@@ -99,7 +99,12 @@ func (m *mixer) scoreOn(ctx context.Context, c *semidual.Criterion, fold int, we
 }
 
 // scoreFits needs a fit for each member that has weight.
-func (m *mixer) scoreFits(ctx context.Context, c semidual.Criterion, fits []potential.Potential, weights []float64) (semidual.Score, error) {
+func (m *mixer) scoreFits(
+	ctx context.Context,
+	c semidual.Criterion,
+	fits []potential.Potential,
+	weights []float64,
+) (semidual.Score, error) {
 	var weighted []potential.Potential
 	for k, w := range weights {
 		if w > 0 {

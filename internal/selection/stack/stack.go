@@ -145,7 +145,9 @@ func remarkOn(share float64, flexible trial) []string {
 	case share == 0:
 		return []string{"Held-out rows confirm nothing that the flexible maps add to an affine one, so they are left out."}
 	}
-	return []string{fmt.Sprintf("Held-out rows confirm %.0f%% of what the flexible maps add to an affine one, and that much is kept.", 100*share)}
+	return []string{
+		fmt.Sprintf("Held-out rows confirm %.0f%% of what the flexible maps add to an affine one, and that much is kept.", 100*share),
+	}
 }
 
 // Member is a candidate's part in a map.

@@ -24,7 +24,8 @@ func (a *axis) level(v float64) float64 {
 }
 
 func (a *axis) include(v float64) {
-	if v = a.level(v); !math.IsNaN(v) {
+	v = a.level(v)
+	if !math.IsNaN(v) {
 		a.low, a.high = min(a.low, v), max(a.high, v)
 	}
 }

@@ -59,7 +59,8 @@ type tally struct {
 
 func (t *tally) add(found []int, batch *table.Batch) {
 	for _, at := range found {
-		if t.total++; len(t.first) <= rowsListed {
+		t.total++
+		if len(t.first) <= rowsListed {
 			t.first = append(t.first, batch.First+at+1)
 		}
 	}

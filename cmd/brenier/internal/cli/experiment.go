@@ -29,9 +29,13 @@ type experimentFlags struct {
 
 func experimentCommand() *cobra.Command {
 	f := experimentFlags{Progress: func(text string) { tell("%s", text) }}
-	c := &cobra.Command{Use: "experiment NAME", Short: "Rerun an experiment of Vacher and Vialard (2022)", RunE: func(*cobra.Command, []string) error {
-		return errors.New("name an experiment: synthetic, conjugate or domain-adaptation")
-	}}
+	c := &cobra.Command{
+		Use:   "experiment NAME",
+		Short: "Rerun an experiment of Vacher and Vialard (2022)",
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name an experiment: synthetic, conjugate or domain-adaptation")
+		},
+	}
 	flags := c.PersistentFlags()
 	flags.BoolVar(&f.Full, "full", false, "follow the paper's whole protocol, in place of a quick one")
 	flags.StringVar(&f.figures, "figures", "figures", "the `folder` for the figures")
@@ -52,7 +56,10 @@ func experimentCommand() *cobra.Command {
 	synthetic.Flags().IntVar(&f.sizes.SinkhornN, "sinkhorn-n", 0, "points in each sample for Sinkhorn (default --n, or 10000 with --full)")
 	synthetic.Flags().IntVar(&f.sizes.Dim, "dim", 8, "dimension")
 
-	adaptation := f.command("domain-adaptation FILE FILE...", "Classify each labelled domain by transporting each other to it", arguments(2, math.MaxInt),
+	adaptation := f.command(
+		"domain-adaptation FILE FILE...",
+		"Classify each labelled domain by transporting each other to it",
+		arguments(2, math.MaxInt),
 		func(ctx context.Context, names []string) (experiment.Outcome, error) {
 			domains := make([]experiment.Domain, len(names))
 			for i, name := range names {
@@ -62,23 +69,33 @@ func experimentCommand() *cobra.Command {
 				}
 			}
 			return experiment.Adaptation(ctx, f.Protocol, domains)
-		})
+		},
+	)
 	adaptation.Flags().StringVar(&f.labels, "labels", "labels", "the `name` of the array or column of labels")
 
 	for _, sub := range []*cobra.Command{synthetic, adaptation} {
 		sub.Flags().IntVar(&f.Trials, "trials", 0, "repetitions (default 1 for synthetic and 3 for domain-adaptation, or 10 with --full)")
 		sub.Flags().StringSliceVar(&f.Families, "families", experiment.Families, "the families to run")
 	}
-	c.AddCommand(synthetic, adaptation, f.command("conjugate", "Time a first-order scheme, the paper's damped Newton and ours", arguments(0, 0),
-		func(ctx context.Context, _ []string) (experiment.Outcome, error) {
-			return experiment.Conjugate(ctx, f.Protocol)
-		}))
+	c.AddCommand(
+		synthetic,
+		adaptation,
+		f.command("conjugate", "Time a first-order scheme, the paper's damped Newton and ours", arguments(0, 0),
+			func(ctx context.Context, _ []string) (experiment.Outcome, error) {
+				return experiment.Conjugate(ctx, f.Protocol)
+			}),
+	)
 	return c
 }
 
-func (f *experimentFlags) command(use, short string, args cobra.PositionalArgs, run func(context.Context, []string) (experiment.Outcome, error)) *cobra.Command {
+func (f *experimentFlags) command(
+	use, short string,
+	args cobra.PositionalArgs,
+	run func(context.Context, []string) (experiment.Outcome, error),
+) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(c *cobra.Command, args []string) error {
-		if f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials") || slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
+		if f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials") ||
+			slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
 			return fmt.Errorf("--trials must be positive, and --families among %s", strings.Join(experiment.Families, ","))
 		}
 		switch {
@@ -133,7 +150,8 @@ func readDomain(ctx context.Context, name, labels string) (experiment.Domain, er
 			features.Groups = append(features.Groups, fmt.Sprint(v))
 		}
 	}
-	if domain.Points, domain.Labels = features.Points, features.Groups; err == nil && (len(domain.Labels) != domain.Points.Rows || domain.Points.Rows == 0) {
+	domain.Points, domain.Labels = features.Points, features.Groups
+	if err == nil && (len(domain.Labels) != domain.Points.Rows || domain.Points.Rows == 0) {
 		err = fmt.Errorf("%s needs one label for each row, in a column or array named %q; name another with --labels", name, labels)
 	}
 	return domain, err

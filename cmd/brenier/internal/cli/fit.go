@@ -56,12 +56,22 @@ func fitCommand() *cobra.Command {
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
 	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
 	f.register(flags)
-	flags.StringVar(&f.label, "label", "", "the `column` of labels (cell type, month, batch, drug), in one sample or both; each gets its own map")
+	flags.StringVar(
+		&f.label,
+		"label",
+		"",
+		"the `column` of labels (cell type, month, batch, drug), in one sample or both; each gets its own map",
+	)
 	flags.BoolVar(&o.Unbalanced, "unbalanced", false, "let groups of rows differ in share, so that each is moved onto its like")
 	flags.Float64Var(&o.Reach, "reach", 0, "--unbalanced at a set strength: mass is dropped rather than moved beyond about the distance `R`")
 	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
 	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
-	flags.StringSliceVar(&f.walls, "bounds", nil, "limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column")
+	flags.StringSliceVar(
+		&f.walls,
+		"bounds",
+		nil,
+		"limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column",
+	)
 	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
 	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
 	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
@@ -213,7 +223,12 @@ func (f *fitFlags) runShard(ctx context.Context, source, target brenier.Sample) 
 	}
 	done, err := brenier.FitShard(ctx, source, target, f.options, index, shards)
 	if err == nil {
-		tell("shard %s: %s in %s; when all shards have run, repeat the command without --shard", f.shard, answers.Count(done, "fit"), f.options.Workdir)
+		tell(
+			"shard %s: %s in %s; when all shards have run, repeat the command without --shard",
+			f.shard,
+			answers.Count(done, "fit"),
+			f.options.Workdir,
+		)
 	}
 	return err
 }

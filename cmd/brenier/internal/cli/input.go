@@ -134,7 +134,13 @@ func (s *sampleFlags) loadTables(ctx context.Context, names []string, model *bre
 	return samples, nil
 }
 
-func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.Model, used map[string]bool, notes *[]string) (loaded, error) {
+func (s *sampleFlags) loadOne(
+	ctx context.Context,
+	name string,
+	model *brenier.Model,
+	used map[string]bool,
+	notes *[]string,
+) (loaded, error) {
 	r, err := s.open(name, model, 0)
 	if err != nil {
 		return loaded{}, err
@@ -162,7 +168,10 @@ func (s *sampleFlags) loadOne(ctx context.Context, name string, model *brenier.M
 	if model == nil && slices.Contains(features, roles[labelRole]) {
 		return loaded{}, fmt.Errorf("%s: the labels in %q cannot be a coordinate too; leave them out of --columns", r.Name, s.label)
 	}
-	if unused := r.List(slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 })); unused != "" && s.columns == nil {
+	if unused := r.List(
+		slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 }),
+	); unused != "" &&
+		s.columns == nil {
 		*notes = append(*notes, fmt.Sprintf("%s: these columns are not coordinates: %s", r.Name, unused))
 	}
 	c, err := r.Load(ctx, table.Selection{
@@ -218,7 +227,14 @@ func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string
 		return err
 	}
 	if c.Points.Cols != 1 || c.Points.Rows != to.Points.Rows {
-		return fmt.Errorf("%s has %d rows of %d numbers; it needs one weight for each of the %d rows of %s", r.Name, c.Points.Rows, c.Points.Cols, to.Points.Rows, to.Name)
+		return fmt.Errorf(
+			"%s has %d rows of %d numbers; it needs one weight for each of the %d rows of %s",
+			r.Name,
+			c.Points.Rows,
+			c.Points.Cols,
+			to.Points.Rows,
+			to.Name,
+		)
 	}
 	for i, w := range to.Weights {
 		c.Points.Data[i] *= w

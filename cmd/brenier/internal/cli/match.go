@@ -38,9 +38,20 @@ func matchCommand() *cobra.Command {
 	}
 	flags := c.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&f.output, "output", "o", "", "the .csv or .tsv `file` for each row's matches (default standard output, unless the table goes there)")
+	flags.StringVarP(
+		&f.output,
+		"output",
+		"o",
+		"",
+		"the .csv or .tsv `file` for each row's matches (default standard output, unless the table goes there)",
+	)
 	flags.IntVar(&f.options.Count, "top", 10, "the `number` of target rows for each source row")
-	flags.StringVar(&f.types, "label", "", "the `column` of types: in both samples it gives the table from type to type; in one, it is carried to the other")
+	flags.StringVar(
+		&f.types,
+		"label",
+		"",
+		"the `column` of types: in both samples it gives the table from type to type; in one, it is carried to the other",
+	)
 	flags.StringVar(&f.table, "table", "", "also write the table from type to type to this .csv or .tsv `file`")
 	flags.StringVar(&f.options.To, "to", "", "use this `label`'s map for every row")
 	f.register(flags)

@@ -106,7 +106,13 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	case "match":
 		return r.match(ctx, model)
 	case "score":
-		board, err := brenier.Score(ctx, r.sample(0), r.sample(1), []*brenier.Model{model}, brenier.ScoreOptions{Delta: r.Options.Delta, KeepOutliers: r.Options.KeepOutliers})
+		board, err := brenier.Score(
+			ctx,
+			r.sample(0),
+			r.sample(1),
+			[]*brenier.Model{model},
+			brenier.ScoreOptions{Delta: r.Options.Delta, KeepOutliers: r.Options.KeepOutliers},
+		)
 		return board, nil, err
 	case "save":
 		return nil, nil, model.Save(r.Path)

@@ -98,7 +98,10 @@ func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 		if c.Note != "" {
 			remarks = append(remarks, c.Note)
 		}
-		rows = append(rows, []string{mark, c.ID, number(c.Score, "%#.7g"), number(c.Gap, "%.3g"), number(c.Stderr, "%.2g"), strings.Join(remarks, "; ")})
+		rows = append(
+			rows,
+			[]string{mark, c.ID, number(c.Score, "%#.7g"), number(c.Gap, "%.3g"), number(c.Stderr, "%.2g"), strings.Join(remarks, "; ")},
+		)
 	}
 	for i := 0; extra != nil && i < len(rows); i++ {
 		cell := extra.cells[rows[i][1]]

@@ -66,9 +66,13 @@ func (p Protocol) adapt(ctx context.Context, from, to Domain) ([]string, chart.P
 			if err != nil {
 				return nil, figure, err
 			}
-			if tallies[f].add(g, p.Trials); trial == 0 {
+			tallies[f].add(g, p.Trials)
+			if trial == 0 {
 				floats.AddConst(1, floats.ScaleTo(g.losses, -1, g.losses))
-				figure.Series = append(figure.Series, chart.Series{Name: family, Colour: familyColours[family], Mark: chart.Dots, X: g.losses, Y: g.scores})
+				figure.Series = append(
+					figure.Series,
+					chart.Series{Name: family, Colour: familyColours[family], Mark: chart.Dots, X: g.losses, Y: g.scores},
+				)
 			}
 		}
 	}

@@ -38,7 +38,11 @@ func Conjugate(ctx context.Context, p Protocol) (Outcome, error) {
 		Table:  [][]string{{"eps", "method", "steps a point", "seconds"}},
 		Legend: fmt.Sprintf("Conjugates at %d points, to |∇f(z) − y| ≤ %g, with δ = %g.", queries, conjugateTolerance, conjugateDelta),
 	}
-	lines := []chart.Series{{Name: "first order", Colour: chart.Grey}, {Name: "damped Newton", Colour: chart.Orange}, {Name: "ours", Colour: chart.Green}}
+	lines := []chart.Series{
+		{Name: "first order", Colour: chart.Grey},
+		{Name: "damped Newton", Colour: chart.Orange},
+		{Name: "ours", Colour: chart.Green},
+	}
 	for _, eps := range []float64{0.1, 0.05, 0.01, 0.005} {
 		p.Progress(fmt.Sprint("eps = ", eps))
 		fit, err := sinkhorn.Fit(ctx, source, target, sinkhorn.Settings{Eps: eps, Tolerance: 1e-5})
@@ -70,10 +74,15 @@ func Conjugate(ctx context.Context, p Protocol) (Outcome, error) {
 			}
 			seconds := time.Since(start).Seconds()
 			lines[k].Mark, lines[k].X, lines[k].Y = chart.Line, append(lines[k].X, eps), append(lines[k].Y, seconds)
-			out.Table = append(out.Table, []string{fmt.Sprint(eps), lines[k].Name, fmt.Sprintf("%.0f", float64(steps)/float64(queries)), fmt.Sprintf("%.3g", seconds)})
+			out.Table = append(
+				out.Table,
+				[]string{fmt.Sprint(eps), lines[k].Name, fmt.Sprintf("%.0f", float64(steps)/float64(queries)), fmt.Sprintf("%.3g", seconds)},
+			)
 		}
 	}
-	out.Figures = map[string]chart.Plot{"conjugate": {Title: "Time to compute conjugates", XLabel: "eps", YLabel: "seconds", LogX: true, LogY: true, Series: lines}}
+	out.Figures = map[string]chart.Plot{
+		"conjugate": {Title: "Time to compute conjugates", XLabel: "eps", YLabel: "seconds", LogX: true, LogY: true, Series: lines},
+	}
 	return out, nil
 }
 
@@ -94,14 +103,16 @@ func iterate(ctx context.Context, f potential.Curved, y sample.Matrix, newton bo
 		goal, n := y.Slice(lo, hi).Clone(), hi-lo
 		z, values, steps, hessians := goal.Clone(), make([]float64, n), sample.NewMatrix(n, y.Cols), sample.NewMatrix(n, y.Cols*y.Cols)
 		for n > 0 && ctx.Err() == nil {
-			if evaluations.Add(int64(n)); newton {
+			evaluations.Add(int64(n))
+			if newton {
 				f.EvalHessian(z.Slice(0, n), values[:n], steps.Slice(0, n), hessians.Slice(0, n))
 			} else {
 				f.Eval(z.Slice(0, n), values[:n], steps.Slice(0, n))
 			}
 			left := 0
 			for i := range n {
-				if floats.Sub(steps.Row(i), goal.Row(i)); floats.Norm(steps.Row(i), 2) > conjugateTolerance {
+				floats.Sub(steps.Row(i), goal.Row(i))
+				if floats.Norm(steps.Row(i), 2) > conjugateTolerance {
 					shape(steps.Row(i), hessians.Row(i))
 					floats.SubTo(z.Row(left), z.Row(i), steps.Row(i))
 					copy(goal.Row(left), goal.Row(i))

@@ -62,7 +62,13 @@ func (g graded) rank() int {
 }
 
 // grade fits a family's grid, and takes the loss of each candidate's images of points.
-func (p Protocol) grade(ctx context.Context, family string, train, test pair, points brenier.Matrix, loss func(images brenier.Matrix) float64) (g graded, err error) {
+func (p Protocol) grade(
+	ctx context.Context,
+	family string,
+	train, test pair,
+	points brenier.Matrix,
+	loss func(images brenier.Matrix) float64,
+) (g graded, err error) {
 	o := p.options(family)
 	o.TestSource, o.TestTarget = &brenier.Sample{Points: test.source}, &brenier.Sample{Points: test.target}
 	best, err := brenier.Fit(ctx, brenier.Sample{Points: train.source}, brenier.Sample{Points: train.target}, o)
@@ -85,7 +91,12 @@ func (p Protocol) grade(ctx context.Context, family string, train, test pair, po
 
 // byDefault returns the images of points under the map that Fit chooses with no options.
 func (p Protocol) byDefault(ctx context.Context, samples pair, points brenier.Matrix) (brenier.Matrix, error) {
-	model, err := brenier.Fit(ctx, brenier.Sample{Points: samples.source}, brenier.Sample{Points: samples.target}, brenier.Options{Seed: p.Seed})
+	model, err := brenier.Fit(
+		ctx,
+		brenier.Sample{Points: samples.source},
+		brenier.Sample{Points: samples.target},
+		brenier.Options{Seed: p.Seed},
+	)
 	if err != nil {
 		return brenier.Matrix{}, err
 	}

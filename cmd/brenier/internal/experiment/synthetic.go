@@ -34,7 +34,16 @@ func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
 				return out, err
 			}
 			n := max(sizes.N, sizes.SinkhornN)
-			train, test, fresh := pair{truth.Source(n, rng), truth.Target(n, rng)}, pair{truth.Source(n, rng), truth.Target(n, rng)}, truth.Source(n, rng)
+			train, test, fresh := pair{
+				truth.Source(n, rng),
+				truth.Target(n, rng),
+			}, pair{
+				truth.Source(n, rng),
+				truth.Target(n, rng),
+			}, truth.Source(
+				n,
+				rng,
+			)
 			trueImages := truth.Map(fresh)
 			loss := func(images brenier.Matrix) float64 { return problem.Error(images, trueImages) }
 			for f, family := range p.Families {
@@ -42,7 +51,8 @@ func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
 				if err != nil {
 					return out, err
 				}
-				if tallies[f].add(g, p.Trials); trial == 0 {
+				tallies[f].add(g, p.Trials)
+				if trial == 0 {
 					out.Figures["synthetic-"+name+"-"+family] = chart.Plot{
 						Title: family + " on the " + name + " problem", XLabel: "true error", YLabel: "held-out J",
 						Series: []chart.Series{{Colour: familyColours[family], Mark: chart.Dots, X: g.losses, Y: g.scores}},
@@ -58,7 +68,12 @@ func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
 		}
 		for f, t := range tallies {
 			out.Table = append(out.Table, []string{
-				name, p.Families[f], fmt.Sprint(size(p.Families[f])), fmt.Sprintf("%.3g", t.best), fmt.Sprintf("%.3g", t.selected), fmt.Sprintf("%.1f of %.0f", t.rank, t.candidates),
+				name,
+				p.Families[f],
+				fmt.Sprint(size(p.Families[f])),
+				fmt.Sprintf("%.3g", t.best),
+				fmt.Sprintf("%.3g", t.selected),
+				fmt.Sprintf("%.1f of %.0f", t.rank, t.candidates),
 			})
 		}
 		out.Table = append(out.Table, []string{name, "our default", fmt.Sprint(sizes.N), "", fmt.Sprintf("%.3g", ours), ""})

@@ -58,7 +58,8 @@ func TestThePageLeadsWithTheAnswersAndShowsTheColumnsThatMatter(t *testing.T) {
 		"standardised, as they were", "The moved source, by label", "Leaderboard", "gaussian-",
 	} {
 		var found bool
-		if _, rest, found = strings.Cut(rest, wanted); !found {
+		_, rest, found = strings.Cut(rest, wanted)
+		if !found {
 			t.Fatalf("%q is missing, or out of order", wanted)
 		}
 	}
