@@ -10,6 +10,8 @@ import (
 // ErrDiverged reports training that left the finite numbers, or ended far worse than it began.
 var ErrDiverged = errors.New("the training diverged; lower its rate")
 
+func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }
+
 // moments is the state of Adam (Kingma and Ba 2015) for one vector of bounded weights, each with its own multiple of the rate.
 type moments struct{ mean, square, lowest, rates []float32 }
 
@@ -31,7 +33,7 @@ type adam struct {
 }
 
 func newAdam(net *network[float32], beta1, beta2 float64) *adam {
-	return &adam{newMoments(net.bounds()), net, net.blank(), beta1, beta2, 0}
+	return &adam{moments: newMoments(net.bounds()), net: net, gradient: net.blank(), beta1: beta1, beta2: beta2}
 }
 
 // next counts a step, and returns its coefficients.

@@ -35,6 +35,7 @@ const mostAxes = 128
 
 // balancedChart chooses the target's principal axes, stretched so that the base map becomes the identity.
 func balancedChart(base *potential.Quadratic, target sample.Set) (chart, error) {
+	const leastEigenvalue, leastVariance = 1e-14, 1e-5 // as shares of the greatest
 	axes, err := linalg.PrincipalAxes(linalg.Deviations(target, base.To), mostAxes)
 	if err != nil || axes.Rows == 0 {
 		return chart{}, cmp.Or(err, errFlat)
@@ -45,15 +46,19 @@ func balancedChart(base *potential.Quadratic, target sample.Set) (chart, error) 
 	if err != nil {
 		return chart{}, err
 	}
-	root := linalg.ScaleRows(vectors.Clone(), func(i int) float64 { return 1 / math.Sqrt(max(values[i], 1e-14*values[len(values)-1])) })
+	root := linalg.ScaleRows(vectors.Clone(), func(i int) float64 {
+		return 1 / math.Sqrt(max(values[i], leastEigenvalue*values[len(values)-1]))
+	})
 	c := newChart(base, linalg.Mul(linalg.Cross(vectors, root), axes), 1)
 	variances := sample.Set{Matrix: c.targets(target.Matrix), Weights: target.Weights}.Variances(make([]float64, axes.Rows))
 	// An axis with next to no variance is invisible to J, so a network could only add noise along it.
 	var visible []int
-	total, least := 0.0, 1e-5*floats.Max(variances)
+	total := 0.0
+	least := leastVariance * floats.Max(variances)
 	for k, variance := range variances {
 		if variance > least {
-			visible, total = append(visible, k), total+variance
+			visible = append(visible, k)
+			total += variance
 		}
 	}
 	if visible == nil {

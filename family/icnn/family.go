@@ -21,8 +21,14 @@ func (Family) Name() string { return "icnn" }
 func (Family) Keys() []family.Key {
 	return []family.Key{
 		{Name: "recipe", Choices: []string{"sharp", "smooth", "paper"}},
-		{Name: "width", Max: 2048}, {Name: "depth", Max: 8}, {Name: "networks", Max: 64}, {Name: "steps", Max: 1_000_000}, {Name: "rate"},
-		{Name: "negativity", AllowZero: true}, {Name: "moments", AllowZero: true}, {Name: "epochs", Max: 10_000},
+		{Name: "width", Max: 2048},
+		{Name: "depth", Max: 8},
+		{Name: "networks", Max: 64},
+		{Name: "steps", Max: 1_000_000},
+		{Name: "rate"},
+		{Name: "negativity", AllowZero: true},
+		{Name: "moments", AllowZero: true},
+		{Name: "epochs", Max: 10_000},
 	}
 }
 
@@ -31,7 +37,9 @@ func (Family) Grid(given family.Params, _ *family.Data) []family.Params {
 	has := func(keys ...string) bool {
 		return slices.ContainsFunc(keys, func(key string) bool { return given[key] != nil })
 	}
-	paperOnly, oursOnly, recipe := has("negativity", "moments", "epochs"), has("depth", "networks", "steps"), given.Choice("recipe")
+	paperOnly := has("negativity", "moments", "epochs")
+	oursOnly := has("depth", "networks", "steps")
+	recipe := given.Choice("recipe")
 	switch {
 	case paperOnly && recipe != "" && recipe != "paper", oursOnly && (paperOnly || recipe == "paper"):
 		return nil
@@ -81,7 +89,8 @@ func (Family) Check(params family.Params, data *family.Data) error {
 func rowsOf(data *family.Data) int { return min(data.Source.Rows, data.Target.Rows) }
 
 func (s Settings) bytesPerNetwork(data *family.Data) int {
-	dim, plan := min(data.Source.Cols, mostAxes), scheduleFor(s, rowsOf(data), data.Source.Cols)
+	dim := min(data.Source.Cols, mostAxes)
+	plan := scheduleFor(s, rowsOf(data), data.Source.Cols)
 	return bytesPerWeight * weightCount(dim, recipes[s.Recipe].shapes(dim, plan.Width, plan.Depth))
 }
 
@@ -112,7 +121,8 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	const paperEpochs, paperRate = 60, 1e-4
 	var f *Potential
 	var err error
-	if s := settings(params, data); isPaper(params) {
+	s := settings(params, data)
+	if isPaper(params) {
 		f, err = FitMinMax(ctx, data.Source, data.Target, MinMaxSettings{
 			Width:      s.Width,
 			Negativity: params.Number("negativity"),

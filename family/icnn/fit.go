@@ -42,18 +42,27 @@ const (
 	mostTrainingRows, leastVisits = 1_000_000, 4
 )
 
+// The random streams of a seed.
+const (
+	splitStream    = 3
+	thinningStream = 4
+	minMaxStream   = 3
+	// Each network of each recipe has a stream of its own.
+	firstNetworkStream, streamsPerRecipe = 10, 1000
+)
+
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
 // from these samples no longer falls. The samples should be about centred and of unit scale.
 func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, split family.Splitter, s Settings) (*Potential, error) {
 	plan := scheduleFor(s, min(pair.Source.Rows, pair.Target.Rows), pair.Source.Cols)
-	draw := rand.New(rand.NewPCG(s.Seed, 4))
-	pair = pair.Thin(min(mostTrainingRows, max(manyRows, plan.Steps*plan.batchRows/leastVisits)), draw)
+	mostRows := min(mostTrainingRows, max(manyRows, plan.Steps*plan.batchRows/leastVisits))
+	pair = pair.Thin(mostRows, rand.New(rand.NewPCG(s.Seed, thinningStream)))
 	c, err := balancedChart(gaussian, pair.Target)
 	if err != nil {
 		return nil, err
 	}
 	pair.Source.Matrix, pair.Target.Matrix = c.sources(pair.Source.Matrix), c.targets(pair.Target.Matrix)
-	partition, err := split(pair, innerParts, rand.New(rand.NewPCG(s.Seed, 3)))
+	partition, err := split(pair, innerParts, rand.New(rand.NewPCG(s.Seed, splitStream)))
 	if err != nil {
 		return nil, errors.New("there are too few rows to hold some out for stopping")
 	}
@@ -72,7 +81,8 @@ func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, s
 func (s schedule) train(ctx context.Context, partition family.Partition) ([]*network[float32], error) {
 	learners := make([]*learner, s.Networks)
 	for k := range learners { // in turn, since each makes passing copies of the rows
-		rng := rand.New(rand.NewPCG(s.Seed, uint64(1000*int(s.Recipe)+10+k)))
+		stream := streamsPerRecipe*int(s.Recipe) + firstNetworkStream + k
+		rng := rand.New(rand.NewPCG(s.Seed, uint64(stream)))
 		train, stop := partition.HoldOut(k % partition.Parts())
 		learners[k] = recipes[s.Recipe].newLearner(train, stop.Thin(s.stopRows, rng), s.Settings, rng)
 	}
@@ -82,11 +92,21 @@ func (s schedule) train(ctx context.Context, partition family.Partition) ([]*net
 
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.
 func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (best []*network[float32], err error) {
-	scores, least, first, bestAt := make([]float64, len(learners)), math.Inf(1), 0.0, 0
-	for done := 0; best == nil || s.progress(done) < 1 && done < bestAt+bestAt/2+s.patience; {
-		steps := min(max(10, done/5), s.Steps-done)
+	const (
+		fewestSteps, scoringShare = 10, 5 // the networks are scored after a fifth more steps, and at least fewestSteps
+		mostRisePerAxis           = 100   // a run that never improved has diverged once J is this far over its start
+	)
+	var (
+		scores       = make([]float64, len(learners))
+		first        float64 // J before any step
+		least        = math.Inf(1)
+		done, bestAt int // in steps
+	)
+	worthContinuing := func() bool { return s.progress(done) < 1 && done < bestAt+bestAt/2+s.patience }
+	for best == nil || worthContinuing() {
+		steps := min(max(fewestSteps, done/scoringShare), s.Steps-done)
 		if done == 0 && best == nil {
-			steps = 0
+			steps = 0 // the first round scores the networks as they start
 		}
 		parallel.For(len(learners), func(k int) { scores[k] = learners[k].advance(ctx, steps, s) })
 		j := floats.Sum(scores) / float64(len(scores))
@@ -97,10 +117,11 @@ func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (be
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case math.IsNaN(j-j) || bestAt == 0 && j > first+100*float64(learners[0].net.dim):
+		case !finite(j), bestAt == 0 && j > first+mostRisePerAxis*float64(learners[0].net.dim):
 			return nil, ErrDiverged
 		case j < least:
-			least, bestAt, best = j, done, nil
+			least, bestAt = j, done
+			best = nil
 			for _, m := range learners {
 				best = append(best, convert[float32](m.average))
 			}

@@ -77,7 +77,13 @@ type game[T kernel.Float] struct {
 }
 
 func newGame[T kernel.Float](f, g *network[T], source sample.Set) *game[T] {
-	m := &game[T]{f: f, g: g, onF: newPass[T](f.dim, f.shapes), onG: newPass[T](g.dim, g.shapes), tangent: newTangent[T](g.dim, g.shapes)}
+	m := &game[T]{
+		f:       f,
+		g:       g,
+		onF:     newPass[T](f.dim, f.shapes),
+		onG:     newPass[T](g.dim, g.shapes),
+		tangent: newTangent[T](g.dim, g.shapes),
+	}
 	m.sourceMean = source.Mean()
 	m.sourceSpread = source.Variances(m.sourceMean)
 	for k, variance := range m.sourceSpread {
@@ -97,19 +103,22 @@ func (m *game[T]) pullBack(rows int) {
 // conjugateGradient adds to sum the gradient in g's weights of the loss E f(∇g(y)) − y·∇g(y), plus the moment penalty,
 // on the targets loaded in g's pass, and returns that loss.
 func (m *game[T]) conjugateGradient(sum *network[T], rows int, moments float64) (loss float64) {
+	const leastVariance = 1e-12 // keeps the spread, which is a divisor, above zero
 	m.pullBack(rows)
 	for i := range rows {
 		m.onF.seeds.Data[i] = 1
 	}
 	m.onF.evaluate(m.f, rows)
-	n, direction := float64(rows), m.tangent.direction
+	n := float64(rows)
+	direction := m.tangent.direction
 	for k := range m.f.dim {
 		mean, square := 0.0, 0.0
 		for i := range rows {
 			z := float64(m.onF.point(i)[k])
-			mean, square = mean+z/n, square+z*z/n
+			mean += z / n
+			square += z * z / n
 		}
-		spread := math.Sqrt(max(square-mean*mean, 1e-12))
+		spread := math.Sqrt(max(square-mean*mean, leastVariance))
 		meanMiss, spreadMiss := mean-m.sourceMean[k], spread-m.sourceSpread[k]
 		loss += moments * (meanMiss*meanMiss + spreadMiss*spreadMiss)
 		for i := range rows {
@@ -135,22 +144,28 @@ func (m *game[T]) addMean(sum *network[T], rows int, sign T) {
 	m.onF.addWeightGradient(sum)
 }
 
-// FitMinMax trains the paper's network, on samples that should be about centred and of unit scale.
+// FitMinMax trains the paper's network by the min-max scheme of Makkuva et al. (2020).
+// The samples should be about centred and of unit scale.
 func FitMinMax(ctx context.Context, source, target sample.Set, s MinMaxSettings) (*Potential, error) {
-	d, rng := source.Cols, rand.New(rand.NewPCG(s.Seed, 3))
+	const beta1, beta2 = 0.5, 0.99
+	d := source.Cols
+	rng := rand.New(rand.NewPCG(s.Seed, minMaxStream))
 	if d > mostMinMaxDim {
 		return nil, errTooWide
 	}
 	shapes := paperShapes(d, s.Width)
-	m := newGame(randomNetwork[float32](d, shapes, rng), randomNetwork[float32](d, shapes, rng), source)
-	onF, onG := newAdam(m.f, 0.5, 0.99), newAdam(m.g, 0.5, 0.99)
+	f := randomNetwork[float32](d, shapes, rng)
+	g := randomNetwork[float32](d, shapes, rng)
+	m := newGame(f, g, source)
+	onF, onG := newAdam(m.f, beta1, beta2), newAdam(m.g, beta1, beta2)
 	drawX, drawY := sampler(source, rng), sampler(target, rng)
 	batches := max(1, max(source.Rows, target.Rows)/tileRows)
 	for step := 0; step < s.Epochs*batches && ctx.Err() == nil; step++ {
 		rate := math.Ldexp(s.Rate, -step/batches/2)
 		drawY(m.onG)
 		for range conjugateSteps {
-			if loss := m.conjugateGradient(onG.gradient, tileRows, s.Moments); math.IsNaN(loss - loss) {
+			loss := m.conjugateGradient(onG.gradient, tileRows, s.Moments)
+			if !finite(loss) {
 				return nil, ErrDiverged
 			}
 			onG.step(rate, 2*s.Negativity)
@@ -162,7 +177,8 @@ func FitMinMax(ctx context.Context, source, target sample.Set, s MinMaxSettings)
 		onF.step(rate, 0)
 	}
 	identity := &potential.Quadratic{A: potential.ScalarForm(1), From: make([]float64, d), To: make([]float64, d)}
-	return newPotential(newChart(identity, identity.A.Matrix(d), 1), 0, []*network[float32]{m.f}), ctx.Err()
+	unchanged := newChart(identity, identity.A.Matrix(d), 1)
+	return newPotential(unchanged, 0, []*network[float32]{m.f}), ctx.Err()
 }
 
 const mostMinMaxDim = 2048

@@ -50,10 +50,17 @@ func filled[T kernel.Float](n int, v T) []T {
 
 func newPass[T kernel.Float](dim int, shapes []shape) *pass[T] {
 	p := &pass[T]{
-		x: kernel.NewMat[T](tileRows, dim+1), seeds: kernel.View(tileRows, 1, filled[T](tileRows, 1)),
-		value: make([]T, tileRows), gradient: kernel.NewMat[T](tileRows, dim), factors: make([]T, tileRows),
-		values: perLayer[T](shapes), slopes: perLayer[T](shapes), adjoints: perLayer[T](shapes), deltas: perLayer[T](shapes),
-		sigmoids: make([]kernel.Mat[T], len(shapes)), plain: make([]kernel.Mat[T], len(shapes)),
+		x:        kernel.NewMat[T](tileRows, dim+1),
+		seeds:    kernel.View(tileRows, 1, filled[T](tileRows, 1)),
+		value:    make([]T, tileRows),
+		gradient: kernel.NewMat[T](tileRows, dim),
+		factors:  make([]T, tileRows),
+		values:   perLayer[T](shapes),
+		slopes:   perLayer[T](shapes),
+		adjoints: perLayer[T](shapes),
+		deltas:   perLayer[T](shapes),
+		sigmoids: make([]kernel.Mat[T], len(shapes)),
+		plain:    make([]kernel.Mat[T], len(shapes)),
 	}
 	widest := 0
 	for l, s := range shapes {
@@ -115,7 +122,8 @@ func (p *pass[T]) pool(value, logits kernel.Mat[T], weight T) {
 		}
 		top := kernel.Max(row)
 		sum := kernel.Exp2(row, row, top)
-		value.Row(i)[0], value.Row(i)[1] = top+T(math.Log(float64(sum))*math.Log2E), sum
+		value.Row(i)[0] = top + T(math.Log(float64(sum))*math.Log2E)
+		value.Row(i)[1] = sum
 		p.value[i] += weight * value.Row(i)[0]
 	}
 }

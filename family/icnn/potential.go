@@ -67,7 +67,8 @@ func (p *fastPotential) Eval(x sample.Matrix, value []float64, gradient sample.M
 
 func (e ensemble[T]) eval(c *chart, floor float64, x sample.Matrix, value []float64, gradient sample.Matrix) {
 	c.base.Eval(x, value, gradient)
-	u, p := c.sources(x), e.passes.Get().(*pass[T])
+	u := c.sources(x)
+	p := e.passes.Get().(*pass[T])
 	defer e.passes.Put(p)
 	share := 1 / float64(len(e.members))
 	for lo := 0; lo < x.Rows; lo += tileRows {

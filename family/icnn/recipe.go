@@ -45,12 +45,14 @@ const (
 	startShare = 0.2
 )
 
-// shapes is a square layer, then softplus layers, then the pool. All add to the output, and from the second softplus layer on each sees all
-// before it.
+// shapes is a square layer, then softplus layers, then the pool.
+// All add to the output, and from the second softplus layer on each sees all before it.
 func (r recipe) shapes(dim, width, depth int) []shape {
-	shapes, earlier := []shape{{square, dim, nil, true}, {softplus, width, nil, true}}, []int{0, 1}
+	shapes := []shape{{square, dim, nil, true}, {softplus, width, nil, true}}
+	earlier := []int{0, 1}
 	for l := 2; l <= depth; l++ {
-		shapes, earlier = append(shapes, shape{softplus, (width + 1) / 2, earlier, true}), append(earlier[:l:l], l)
+		shapes = append(shapes, shape{softplus, (width + 1) / 2, earlier, true})
+		earlier = append(earlier[:l:l], l)
 	}
 	if r.sharp {
 		shapes = append(shapes, shape{logSumExp, max(2, width/2), earlier, true})
@@ -61,21 +63,30 @@ func (r recipe) shapes(dim, width, depth int) []shape {
 // start returns a network whose map is near the identity, which in a balanced chart is the Gaussian map.
 // Softplus units bend between two random targets, and the pool's units point at one.
 func (r recipe) start(target sample.Set, width, depth int, rng *rand.Rand) *network[float32] {
+	const leastDistance = 1e-9 // the two targets may coincide
 	d := target.Cols
-	n, slopes := newNetwork[float32](d, r.shapes(d, width, depth)), make([]float64, d)
+	n := newNetwork[float32](d, r.shapes(d, width, depth))
+	slopes := make([]float64, d)
 	for _, l := range n.layers {
 		for j := range l.width {
-			a, b, bias := target.Row(rng.IntN(target.Rows)), target.Row(rng.IntN(target.Rows)), 0.0
+			a := target.Row(rng.IntN(target.Rows))
+			b := target.Row(rng.IntN(target.Rows))
+			bias := 0.0
 			switch l.activation {
 			case square:
 				clear(slopes)
-				slopes[j], l.out.Data[j] = 1, float32(r.quadratic)
+				slopes[j] = 1
+				l.out.Data[j] = float32(r.quadratic)
 			case logSumExp:
 				steepness := poolSlope / math.Sqrt(float64(d))
-				bias, l.out.Data[0] = -floats.Dot(floats.ScaleTo(slopes, steepness, a), a)/4, float32(startShare/steepness)
+				floats.ScaleTo(slopes, steepness, a)
+				bias = -floats.Dot(slopes, a) / 4
+				l.out.Data[0] = float32(startShare / steepness)
 			default:
-				floats.Scale(r.slope/(floats.Distance(a, b, 2)+1e-9), floats.SubTo(slopes, a, b))
-				bias, l.out.Data[j] = -(floats.Dot(slopes, a)+floats.Dot(slopes, b))/2, float32(startShare*float64(d)/float64(l.width)/r.slope)
+				floats.SubTo(slopes, a, b)
+				floats.Scale(r.slope/(floats.Distance(a, b, 2)+leastDistance), slopes)
+				bias = -(floats.Dot(slopes, a) + floats.Dot(slopes, b)) / 2
+				l.out.Data[j] = float32(startShare * float64(d) / float64(l.width) / r.slope)
 			}
 			for k, slope := range append(slopes[:d:d], bias) {
 				l.input.Row(k)[j] = float32(slope)
@@ -107,7 +118,8 @@ func (r recipe) setRates(rates *network[float32], target sample.Set) {
 			for j := range l.width {
 				l.input.Row(k)[j] = narrow[k]
 				if l.activation == square {
-					l.input.Row(k)[j], output = r.squareRate*min(narrow[k], narrow[j]), r.squareOutputRate
+					l.input.Row(k)[j] = r.squareRate * min(narrow[k], narrow[j])
+					output = r.squareOutputRate
 				}
 			}
 		}
@@ -119,15 +131,23 @@ func (r recipe) setRates(rates *network[float32], target sample.Set) {
 }
 
 func (r recipe) newLearner(train, stop sample.Pair, s Settings, rng *rand.Rand) *learner {
+	const beta1, beta2 = 0.9, 0.99
 	net := r.start(train.Target, s.Width, s.Depth, rng)
 	m := &learner{
-		adam: newAdam(net, 0.9, 0.99), train: newSplit(train), stop: newSplit(stop),
-		average: convert[float32](net), rateOf: net.blank(), pass: newPass[float32](net.dim, net.shapes), rng: rng,
+		adam:    newAdam(net, beta1, beta2),
+		train:   newSplit(train),
+		stop:    newSplit(stop),
+		average: convert[float32](net),
+		rateOf:  net.blank(),
+		pass:    newPass[float32](net.dim, net.shapes),
+		rng:     rng,
 	}
 	r.setRates(m.rateOf, train.Target)
-	m.rates, m.move = m.rateOf.all, m.adam.move
+	m.rates = m.rateOf.all
+	m.move = m.adam.move
 	if r.sharp {
-		m.sharpeners, m.move = newSharpeners(net), newSoap(m.adam).move
+		m.sharpeners = newSharpeners(net)
+		m.move = newSoap(m.adam).move
 	}
 	return m
 }

@@ -21,8 +21,10 @@ func hiddenName(source int) string { return fmt.Sprint("from", source) }
 func (p *Potential) Record() (potential.Record, error) {
 	base, err := p.base.Record()
 	r := potential.Record{
-		Kind: Family{}.Name(), Numbers: map[string]float64{"scale": p.scale, "floor": p.floor},
-		Arrays: map[string]sample.Matrix{"axes": p.axes}, Parts: []potential.Record{base},
+		Kind:    Family{}.Name(),
+		Numbers: map[string]float64{"scale": p.scale, "floor": p.floor},
+		Arrays:  map[string]sample.Matrix{"axes": p.axes},
+		Parts:   []potential.Record{base},
 	}
 	for _, member := range p.exact.members {
 		saved := potential.Record{Kind: "network"}
@@ -46,7 +48,9 @@ var activationNames = []string{"square", "softplus", "squared-softplus", "logsum
 // Restore implements [family.Restorer].
 func (Family) Restore(record potential.Record, dim int) (potential.Potential, error) {
 	r := potential.Reader{Record: record}
-	axes, scale, floor := r.Array("axes", potential.AnyLength, dim), r.Positive("scale"), r.Numbers["floor"]
+	axes := r.Array("axes", potential.AnyLength, dim)
+	scale := r.Positive("scale")
+	floor := r.Numbers["floor"]
 	r.Require(len(r.Parts) > 1 && len(r.Parts[1].Parts) > 0 && floor >= 0, "networks")
 	if r.Err != nil {
 		return nil, r.Err

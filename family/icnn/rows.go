@@ -45,7 +45,8 @@ func newRows(s sample.Set) *rows {
 	for _, w := range s.Weights {
 		r.weights = append(r.weights, float32(w*float64(len(r.sorted))/float64(copies(w))))
 	}
-	r.order, r.next = make([]int, len(r.sorted)), len(r.sorted)
+	r.order = make([]int, len(r.sorted))
+	r.next = len(r.sorted) // so that the first draw starts a pass
 	return r
 }
 
@@ -91,10 +92,14 @@ func (r *rows) jitter(p *pass[float32], tile []int, spread float64, rng *rand.Ra
 	const neighbours = 24
 	size := min(neighbours, r.points.count)
 	kept := math.Sqrt(1 - spread*spread)
-	own, toward, away := float32(kept), float32((1-kept)/2+spread/math.Sqrt2), float32((1-kept)/2-spread/math.Sqrt2)
+	own := float32(kept)
+	toward := float32((1-kept)/2 + spread/math.Sqrt2)
+	away := float32((1-kept)/2 - spread/math.Sqrt2)
 	for k, i := range tile {
-		first, point := min(i/size*size, r.points.count-size), p.point(k)
-		a, b := r.points.row(first + rng.IntN(size))[:len(point)], r.points.row(first + rng.IntN(size))[:len(point)]
+		first := min(i/size*size, r.points.count-size)
+		point := p.point(k)
+		a := r.points.row(first + rng.IntN(size))[:len(point)]
+		b := r.points.row(first + rng.IntN(size))[:len(point)]
 		for c, v := range point {
 			point[c] = own*v + toward*a[c] + away*b[c]
 		}

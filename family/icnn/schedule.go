@@ -41,6 +41,7 @@ func scheduleFor(s Settings, rows, dim int) schedule {
 		mostPasses              = 100 // through the rows; more only overfit
 		wideFrom                = 500_000
 		narrowUpTo              = 16 // columns
+		fewestSteps             = 1500
 		rowsPerTile, mostTiles  = 20_000, 4
 	)
 	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
@@ -49,15 +50,21 @@ func scheduleFor(s Settings, rows, dim int) schedule {
 	if dim <= narrowUpTo && plan.batchRows < mostTiles*tileRows {
 		width /= 2
 	}
-	steps := min(max(1500, rows/2), usualSteps)
+	steps := min(max(fewestSteps, rows/2), usualSteps)
 	if rows < manyRows {
-		plan.effort, plan.stopRows, plan.patience = effort{steps: 4, tolerance: 5e-3}, 2000, 60
+		plan.effort = effort{steps: 4, tolerance: 5e-3}
+		plan.stopRows = 2000
+		plan.patience = 60
 	} else {
-		depth, rate = depth+1, slower*rate
-		plan.effort, plan.stopRows, plan.patience = effort{steps: 25, tolerance: 1e-3}, 8000, cmp.Or(s.Steps, steps)/5
+		depth++
+		rate *= slower
+		plan.effort = effort{steps: 25, tolerance: 1e-3}
+		plan.stopRows = 8000
+		plan.patience = cmp.Or(s.Steps, steps) / 5
 		plan.anneal = true
 		if s.Thorough { // much of the gain comes as the rate falls, so this run goes on to its end
-			steps, plan.patience = min(steps+rows/rowsPerStep, mostSteps), math.MaxInt32
+			steps = min(steps+rows/rowsPerStep, mostSteps)
+			plan.patience = math.MaxInt32
 		}
 		if !s.Until.IsZero() { // on fewer rows, they are the limit and time buys nothing
 			steps = min(spareTimeSteps*steps, max(steps, mostPasses*rows/plan.batchRows))
@@ -66,8 +73,11 @@ func scheduleFor(s Settings, rows, dim int) schedule {
 			}
 		}
 	}
-	plan.Width, plan.Depth, plan.Networks = cmp.Or(s.Width, width), cmp.Or(s.Depth, depth), cmp.Or(s.Networks, defaultNetworks)
-	plan.Steps, plan.Rate = cmp.Or(s.Steps, steps), cmp.Or(s.Rate, rate)
+	plan.Width = cmp.Or(s.Width, width)
+	plan.Depth = cmp.Or(s.Depth, depth)
+	plan.Networks = cmp.Or(s.Networks, defaultNetworks)
+	plan.Steps = cmp.Or(s.Steps, steps)
+	plan.Rate = cmp.Or(s.Rate, rate)
 	return plan
 }
 

@@ -2,9 +2,9 @@ package icnn
 
 import "brenier.example/brenier/internal/numeric/kernel"
 
-// sharpener trains each softplus unit's sharpness, and the pool's, as a weight of its own: scaling up what enters a unit, and scaling down
-// what
-// leaves it, changes only how tight its bend is. Plain Adam crawls along that valley, and maps between clusters lie far down it.
+// sharpener trains each softplus unit's sharpness, and the pool's, as a weight of its own.
+// Scaling up what enters a unit, and scaling down what leaves it, changes only how tight its bend is.
+// Plain Adam crawls along that valley, and maps between clusters lie far down it.
 type sharpener struct {
 	layer int
 	moments
@@ -12,17 +12,22 @@ type sharpener struct {
 }
 
 func newSharpeners(n *network[float32]) []*sharpener {
+	const leastFactor = 0.5 // one step at most halves a sharpness
 	var all []*sharpener
 	for l, layer := range n.layers {
 		if layer.activation != square {
-			row := func() []float32 { return kernel.NewRow[float32](layer.width) }
-			all = append(all, &sharpener{l, newMoments(filled[float32](layer.width, 0.5)), row(), row()})
+			all = append(all, &sharpener{
+				layer:    l,
+				moments:  newMoments(filled[float32](layer.width, leastFactor)),
+				gradient: kernel.NewRow[float32](layer.width),
+				factors:  kernel.NewRow[float32](layer.width),
+			})
 		}
 	}
 	return all
 }
 
-// entering calls visit on each row of weights into the layer's units; leaving on the rows out of unit j, other than its output weight.
+// entering calls visit on each row of weights into the layer's units.
 func (s *sharpener) entering(n, gradient *network[float32], visit func(weights, gradient []float32)) {
 	own, slopes := n.layers[s.layer], gradient.layers[s.layer]
 	for i := range own.input.Rows {
@@ -35,10 +40,14 @@ func (s *sharpener) entering(n, gradient *network[float32], visit func(weights, 
 	}
 }
 
+// leaving calls visit on the rows of weights out of each unit j, other than its output weight.
 func (s *sharpener) leaving(n, gradient *network[float32], visit func(j int, weights, gradient []float32)) {
 	for l, later := range n.layers {
 		for k, source := range later.sources {
-			for j := 0; source == s.layer && j < later.hidden[k].Rows; j++ {
+			if source != s.layer {
+				continue
+			}
+			for j := range later.hidden[k].Rows {
 				visit(j, later.hidden[k].Row(j), gradient.layers[l].hidden[k].Row(j))
 			}
 		}

@@ -25,7 +25,8 @@ type soapLayer struct {
 }
 
 func newSoap(a *adam) *soap {
-	s, first := &soap{adam: a}, 0
+	s := &soap{adam: a}
+	first := 0
 	for _, l := range a.net.layers {
 		height := l.input.Rows + l.out.Rows
 		for _, h := range l.hidden {
@@ -52,7 +53,8 @@ func newSoap(a *adam) *soap {
 func (s *soap) move(step kernel.AdamStep) {
 	const refreshEvery = 20
 	s.gradient.clearPadding()
-	early := s.steps < refreshEvery && s.steps&(s.steps-1) == 0 // the axes start from nothing
+	// The axes start from nothing, so at first they are refreshed at every power of two.
+	early := s.steps < refreshEvery && s.steps&(s.steps-1) == 0
 	for _, l := range s.layers {
 		weights := s.net.all[l.first:][:len(l.scales)]
 		l.setScales(weights, s.rates[l.first:])
@@ -81,18 +83,18 @@ func (l *soapLayer) setScales(weights, rates []float32) {
 }
 
 func (l *soapLayer) move(weights []float32, step kernel.AdamStep) {
-	turn(l.product, l.rows.forward, l.gradient, l.columns.back)
+	rotate(l.product, l.rows.forward, l.gradient, l.columns.back)
 	clear(l.gradient.All()) // from here on it holds the move
 	l.apply(l.gradient.All(), l.product.All(), step)
-	turn(l.product, l.rows.back, l.gradient, l.columns.forward)
+	rotate(l.product, l.rows.back, l.gradient, l.columns.forward)
 	kernel.MultiplyAdd(weights, l.product.All(), l.scales, weights)
 	for i := l.free; i < len(weights); i++ {
 		weights[i] = max(weights[i], 0)
 	}
 }
 
-// turn sets dst = left·m·right, where an empty factor is the identity. It overwrites m.
-func turn(dst, left, m, right kernel.Mat[float32]) {
+// rotate sets dst = left·m·right, where an empty factor is the identity. It overwrites m.
+func rotate(dst, left, m, right kernel.Mat[float32]) {
 	if left.Rows > 0 {
 		kernel.Mul(dst, left, m, nil)
 		copy(m.All(), dst.All())
@@ -112,11 +114,11 @@ type axes struct {
 	order         []int32
 }
 
-// mostTurned is the longest side that gets axes of its own. Their cost grows with its cube.
-const mostTurned = 640
+// mostRotated is the longest side that gets axes of its own. Their cost grows with its cube.
+const mostRotated = 640
 
 func newAxes(size int) axes {
-	if size > mostTurned {
+	if size > mostRotated {
 		return axes{}
 	}
 	square := func() kernel.Mat[float32] { return kernel.NewMat[float32](size, size) }
@@ -147,7 +149,8 @@ func (a *axes) refresh() {
 	if !(trace > 0) {
 		return
 	}
-	pulled, overlaps := a.back, make([]float32, a.sum.Rows)
+	pulled := a.back
+	overlaps := make([]float32, a.sum.Rows)
 	kernel.Mul(pulled, a.forward, a.sum, nil)
 	for i := range a.forward.Rows {
 		axis := a.forward.Row(i)

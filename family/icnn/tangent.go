@@ -1,8 +1,10 @@
 package icnn
 
-import "slices"
+import (
+	"slices"
 
-import "brenier.example/brenier/internal/numeric/kernel"
+	"brenier.example/brenier/internal/numeric/kernel"
+)
 
 // tangent differentiates Σ direction·∇g(x) in the weights of g, which the min-max training needs.
 // It carries the direction forward through the network, and then runs the chain rule back over both passes.
@@ -24,7 +26,9 @@ func newTangent[T kernel.Float](dim int, shapes []shape) *tangent[T] {
 	for _, m := range t.changes {
 		widest = max(widest, len(m.All()))
 	}
-	t.scratch, t.ones, t.minusOnes = kernel.NewRow[T](widest), filled[T](widest, 1), filled[T](widest, -1)
+	t.scratch = kernel.NewRow[T](widest)
+	t.ones = filled[T](widest, 1)
+	t.minusOnes = filled[T](widest, -1)
 	return t
 }
 
@@ -41,10 +45,10 @@ func (t *tangent[T]) addWeightGradient(p *pass[T], n, sum *network[T]) {
 		t.multiplyByCurvature(delta.All(), p, l, layer.activation)
 		clear(t.adjoints[l].All())
 	}
-	for l, v := range slices.Backward(n.layers) {
+	for l, layer := range slices.Backward(n.layers) {
 		delta := p.top(t.deltas[l])
 		kernel.MultiplyAdd(delta.All(), t.adjoints[l].All(), p.slopes[l].All(), delta.All())
-		for k, source := range v.sources {
+		for k, source := range layer.sources {
 			kernel.MulAdd(p.top(t.adjoints[source]), delta, n.reversed[l].hidden[k])
 		}
 	}
@@ -59,7 +63,8 @@ func (t *tangent[T]) multiplyByCurvature(v []T, p *pass[T], l int, a activation)
 	if a == square {
 		return
 	}
-	sigmoid, factor := p.slopes[l].All(), t.scratch[:len(v)]
+	sigmoid := p.slopes[l].All()
+	factor := t.scratch[:len(v)]
 	if a == squaredSoftplus {
 		sigmoid = p.sigmoids[l].All()
 	}

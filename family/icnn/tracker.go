@@ -37,16 +37,19 @@ type effort struct {
 }
 
 // follow improves the preimages of up to a tile of rows.
-func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care effort) {
+func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, limit effort) {
 	d := n.dim
 	var storage [tileRows]int
 	active := storage[:len(rows)]
 	for slot := range active {
-		active[slot], p.seeds.Data[slot] = slot, 1
+		active[slot] = slot
+		p.seeds.Data[slot] = 1
 	}
-	for step := 0; step <= care.steps && len(active) > 0; step++ {
+	for step := 0; step <= limit.steps && len(active) > 0; step++ {
 		for k, slot := range active {
-			trial, from, residual := p.point(k), t.preimages.row(rows[slot]), t.residuals.Row(slot)
+			trial := p.point(k)
+			from := t.preimages.row(rows[slot])
+			residual := t.residuals.Row(slot)
 			if step == 0 {
 				copy(trial, from)
 				continue
@@ -60,21 +63,27 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 		p.evaluate(n, len(active))
 		remaining := active[:0]
 		for k, slot := range active {
-			i, trial := rows[slot], p.point(k)
-			residual, y, last := p.gradient.Row(k)[:len(trial)], t.targets.row(i)[:len(trial)], t.residuals.Row(slot)[:len(trial)]
+			i := rows[slot]
+			trial := p.point(k)
+			residual := p.gradient.Row(k)[:len(trial)]
+			y := t.targets.row(i)[:len(trial)]
+			last := t.residuals.Row(slot)[:len(trial)]
 			var objective, overlap, square float32
 			for c, z := range trial {
 				pull := curvatureFloor/2*z - y[c]
 				r := residual[c] + pull + curvatureFloor/2*z
-				residual[c], objective, overlap, square = r, objective+z*pull, overlap+r*last[c], square+r*r
+				residual[c] = r
+				objective += z * pull
+				overlap += r * last[c]
+				square += r * r
 			}
 			objective += p.value[k]
-			if step == 0 || t.judge(i, slot, objective, overlap) {
+			if step == 0 || t.adaptLength(i, slot, objective, overlap) {
 				copy(t.preimages.row(i), trial)
 				copy(last, residual)
 				t.objectives[slot], t.squares[slot] = objective, square
 			}
-			if t.squares[slot] > care.tolerance*float32(d) {
+			if t.squares[slot] > limit.tolerance*float32(d) {
 				remaining = append(remaining, slot)
 			}
 		}
@@ -82,11 +91,12 @@ func (t *tracker) follow(p *pass[float32], n *network[float32], rows []int, care
 	}
 }
 
-// judge sets a row's next step length from its trial, whose residual has the given dot product with the last.
-func (t *tracker) judge(i, slot int, objective, overlap float32) (accepted bool) {
+// adaptLength sets a row's next step length from its trial, whose residual has the given dot product with the last.
+func (t *tracker) adaptLength(i, slot int, objective, overlap float32) (accepted bool) {
+	const mostGrowth, leastLength = 8, 1e-4
 	length, square := t.lengths[i], t.squares[slot]
 	if objective < t.objectives[slot] || overlap > 0 {
-		t.lengths[i] = min(length*square/max(square-overlap, square/8), 1/curvatureFloor)
+		t.lengths[i] = min(length*square/max(square-overlap, square/mostGrowth), 1/curvatureFloor)
 		return true
 	}
 	trial := lbfgs.Trial{
@@ -94,6 +104,6 @@ func (t *tracker) judge(i, slot int, objective, overlap float32) (accepted bool)
 		StartSlope: float64(-length * square),
 		EndSlope:   float64(-length * overlap),
 	}
-	t.lengths[i] = max(length*float32(trial.Shrink()), 1e-4)
+	t.lengths[i] = max(length*float32(trial.Shrink()), leastLength)
 	return false
 }

@@ -46,7 +46,7 @@ func (s split) addGradient(p *pass[float32], net, sum *network[float32], batch i
 }
 
 // score returns J, less the constant that the curvature floor adds on the source.
-func (s split) score(ctx context.Context, p *pass[float32], net *network[float32], care effort) float64 {
+func (s split) score(ctx context.Context, p *pass[float32], net *network[float32], limit effort) float64 {
 	j := 0.0
 	for tile := range slices.Chunk(s.source.sorted, tileRows) {
 		s.source.load(p, s.source.points, tile, 1)
@@ -59,7 +59,7 @@ func (s split) score(ctx context.Context, p *pass[float32], net *network[float32
 		if ctx.Err() != nil {
 			return 0
 		}
-		s.tracker.follow(p, net, tile, care)
+		s.tracker.follow(p, net, tile, limit)
 		for k, i := range tile {
 			j -= float64(s.target.weights[i]) * float64(s.tracker.objectives[k]) / float64(len(s.target.order))
 		}
@@ -107,13 +107,14 @@ func (m *learner) advance(ctx context.Context, steps int, s schedule) float64 {
 }
 
 func (m *learner) update(rate, sharpening float64) {
+	const leastTemperature = 1e-3 // keeps the rate of a temperature at zero positive
 	for _, s := range m.sharpeners {
 		s.measure(m.net, m.gradient)
 	}
 	for l, layer := range m.net.layers {
 		if layer.activation == logSumExp {
 			// The output weight is the pool's temperature, which is better moved by ratios.
-			m.rateOf.layers[l].out.Data[0] = temperatureRate * (layer.out.Data[0] + 1e-3)
+			m.rateOf.layers[l].out.Data[0] = temperatureRate * (layer.out.Data[0] + leastTemperature)
 		}
 	}
 	step := m.next(1)
