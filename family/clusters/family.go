@@ -67,7 +67,8 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	f := &potential.Piecewise{Source: data.Gates[0], Target: data.Gates[1], Maps: fits.maps[params.Choice("covariance")]}
 	// Each piece meets the pooled potential at its centre, so that the pieces nearly join in the gaps.
 	for _, q := range f.Maps {
-		centre, own, pooled := potential.Vector(q.From), []float64{0}, []float64{0}
+		centre := potential.Vector(q.From)
+		own, pooled := []float64{0}, []float64{0}
 		q.Eval(centre, own, centre.Clone())
 		data.Gaussian.Eval(centre, pooled, centre.Clone())
 		f.Levels = append(f.Levels, pooled[0]-own[0])
@@ -79,7 +80,9 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 // J is taken within the pieces, so it would favour clusters that are wrongly paired.
 func checkOptimal(ctx context.Context, f *potential.Piecewise, data *family.Data) error {
 	const rows, mostTraded = 300, 0.03
-	source := sample.Uniform(data.Source.Thin(rows, rand.New(rand.NewPCG(data.Seed, 0))).Matrix)
+	const thinningStream = 0
+	rng := rand.New(rand.NewPCG(data.Seed, thinningStream))
+	source := sample.Uniform(data.Source.Thin(rows, rng).Matrix)
 	_, images, err := potential.Evaluate(ctx, f, source.Matrix)
 	if err != nil {
 		return err
@@ -88,7 +91,8 @@ func checkOptimal(ctx context.Context, f *potential.Piecewise, data *family.Data
 	if err != nil {
 		return err
 	}
-	pieces, traded := f.Source.Assign(source.Matrix), 0.0
+	pieces := f.Source.Assign(source.Matrix)
+	traded := 0.0
 	for _, flow := range plan.Moves {
 		if pieces[flow.From] != pieces[flow.To] {
 			traded += flow.Mass
@@ -148,7 +152,8 @@ func divide(data *family.Data) (parts []sample.Pair, residuals sample.Pair) {
 	count := int(slices.Max(data.Gates[0].Pieces)) + 1
 	divideSide := func(s sample.Set, gate potential.Gate) ([]sample.Set, sample.Set) {
 		rows := cluster.Members(gate.Assign(s.Matrix), count)
-		clusters, centred := make([]sample.Set, count), s.Clone()
+		clusters := make([]sample.Set, count)
+		centred := s.Clone()
 		for k := range clusters {
 			clusters[k] = s.Subset(rows[k])
 			mean := clusters[k].Mean()

@@ -34,7 +34,8 @@ func newPursuit(pair sample.Pair) *pursuit {
 	p.smoothing = smoothingScale * math.Pow(p.noise/2, 0.2)
 	for side, s := range pair.Sides() {
 		mean := s.Mean()
-		p.centred[side], p.covariances[side] = s.At(s.Clone()), linalg.Covariance(s, mean)
+		p.centred[side] = s.At(s.Clone())
+		p.covariances[side] = linalg.Covariance(s, mean)
 		for i := range s.Rows {
 			floats.Sub(p.centred[side].Row(i), mean)
 		}
@@ -130,7 +131,12 @@ func curvature(a, b column) float64 {
 
 // ascend turns a frame for at most the given number of steps, or until J falls by much less than its noise.
 func (p *pursuit) ascend(ctx context.Context, f frame, steps int) measured {
-	const memory, longestTurn, tries, enough = 8, 0.5, 3, 0.03
+	const (
+		memory            = 8
+		longestTurn       = 0.5  // in radians
+		tries, shortening = 3, 3 // of the line search
+		enough            = 0.03 // of J's noise
+	)
 	history := lbfgs.History{Memory: memory}
 	at := p.measure(f)
 	for step := 0; step < steps && len(at.gradient) > 0 && ctx.Err() == nil; step++ {
@@ -145,7 +151,7 @@ func (p *pursuit) ascend(ctx context.Context, f frame, steps int) measured {
 		}
 		next := p.measure(at.turned(length, angles))
 		for try := 1; try < tries && !(next.value < at.value); try++ {
-			length /= 3
+			length /= shortening
 			next = p.measure(at.turned(length, angles))
 		}
 		if !(next.value < at.value) {

@@ -33,11 +33,12 @@ func (f found) note() string {
 // and turns these a little further on many rows.
 func search(ctx context.Context, data *family.Data) (found, error) {
 	const (
+		thinningStream          = 0
 		mostDirections          = 32
 		roughRows, roughSteps   = 3000, 30
 		finalValues, finalSteps = 1 << 21, 8
 	)
-	rng := rand.New(rand.NewPCG(data.Seed, 0))
+	rng := rand.New(rand.NewPCG(data.Seed, thinningStream))
 	start, err := startingFrame(data.Gaussian, mostDirections)
 	if err != nil {
 		return found{}, err
@@ -107,7 +108,8 @@ func (p *pursuit) evident(m measured) frame {
 	}
 	var source, target float64
 	for _, k := range order[f.bent:] {
-		source, target = source+m.columns[k].source, target+m.columns[k].target
+		source += m.columns[k].source
+		target += m.columns[k].target
 	}
 	if min(source, target) > flat {
 		f.slope = math.Sqrt(target / source)

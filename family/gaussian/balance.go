@@ -15,9 +15,11 @@ import (
 // balance solves A·Σx·A = Σy. With Σx = FxᵀFx, Σy = FyᵀFy, and Fx·Fyᵀ = Q·H for an orthogonal Q and a positive definite H,
 // A = Fyᵀ·H⁻¹·Fy. Unlike the usual formula in square roots, this does not square the spread of the columns' scales.
 func balance(covX, covY sample.Matrix, nx, ny float64) (*potential.Form, error) {
+	const leastMiddlePivot = 1e-15
 	fillConstantColumns(covX, covY)
 	// With the widest columns first, the narrow ones' entries in the triangular factors meet only each other, and keep their digits.
-	sizes, order, back := make([]float64, covX.Rows), make([]int, covX.Rows), make([]int, covX.Rows)
+	sizes := make([]float64, covX.Rows)
+	order, back := make([]int, covX.Rows), make([]int, covX.Rows)
 	for k := range sizes {
 		sizes[k] = -covX.Row(k)[k] * covY.Row(k)[k]
 	}
@@ -27,7 +29,8 @@ func balance(covX, covY sample.Matrix, nx, ny float64) (*potential.Form, error) 
 	}
 	permute := func(m sample.Matrix, order []int) sample.Matrix { return linalg.Transpose(m.Take(order)).Take(order) }
 	var factors, maps [2]sample.Matrix
-	parallel.For(2, func(k int) { factors[k] = factor(permute([]sample.Matrix{covX, covY}[k], order), []float64{nx, ny}[k]) })
+	covariances, rows := [2]sample.Matrix{covX, covY}, [2]float64{nx, ny}
+	parallel.For(2, func(k int) { factors[k] = factor(permute(covariances[k], order), rows[k]) })
 	product := linalg.Mul(factors[0], linalg.Transpose(factors[1]))
 	q, err := linalg.Polar(product)
 	if err != nil {
@@ -35,7 +38,7 @@ func balance(covX, covY sample.Matrix, nx, ny float64) (*potential.Form, error) 
 	}
 	middles := [2]sample.Matrix{linalg.Mul(product, linalg.Transpose(q)), linalg.Cross(q, product)}
 	parallel.For(2, func(k int) {
-		_, root := linalg.Factor(middles[k], factors[k], 1e-15)
+		_, root := linalg.Factor(middles[k], factors[k], leastMiddlePivot)
 		maps[k] = linalg.Gram(root)
 	})
 	tameFlatDirections(maps[1], maps[0], factors[0])
@@ -45,12 +48,15 @@ func balance(covX, covY sample.Matrix, nx, ny float64) (*potential.Form, error) 
 // tameFlatDirections gives the slope 1 to each direction in which the source is flat, as it is with a copied column, and the target is not.
 // Matching the target there would blow up the least noise in new points. The source's own images do not change.
 func tameFlatDirections(a, inverse, source sample.Matrix) {
-	const steep = 100
+	const (
+		steep  = 100
+		margin = 1.01 // for a pivot that was raised to leastPivot, and then rounded
+	)
 	d := a.Rows
 	variances := sample.Set{Matrix: source, Weights: slices.Repeat([]float64{1}, d)}.Variances(make([]float64, d))
 	var flats, pulls [][]float64
 	for i := range d {
-		if pivot := source.Row(i)[i]; pivot*pivot > 1.01*leastPivot*variances[i] {
+		if pivot := source.Row(i)[i]; pivot*pivot > margin*leastPivot*variances[i] {
 			continue
 		}
 		flat, pulled := make([]float64, d), make([]float64, d)
@@ -70,8 +76,12 @@ func tameFlatDirections(a, inverse, source sample.Matrix) {
 		}
 	}
 	for at, flat := range flats {
+		c := floats.Dot(flat, pulls[at])
+		if !(c < 1.0/steep) {
+			continue
+		}
 		// A rank-one change to the matrix and, by Sherman and Morrison, to its inverse.
-		for k, c := 0, floats.Dot(flat, pulls[at]); k < d && c < 1.0/steep; k++ {
+		for k := range d {
 			floats.AddScaled(a.Row(k), (1-1/c)*flat[k], flat)
 			floats.AddScaled(inverse.Row(k), (1-c)/c/c*pulls[at][k], pulls[at])
 		}
@@ -81,6 +91,10 @@ func tameFlatDirections(a, inverse, source sample.Matrix) {
 // fillConstantColumns gives constant columns a variance. One that is constant in the source gets the slope 1,
 // since the data say nothing about it; one that is constant in the target alone gets a slope near 0.
 func fillConstantColumns(covX, covY sample.Matrix) {
+	const (
+		constantUnder = 1e-26 // of the typical variance
+		collapse      = 1e-4  // of tinyVariance, for a column that is constant in the target alone
+	)
 	total := 0.0
 	for k := range covX.Rows {
 		total += covX.Row(k)[k] + covY.Row(k)[k]
@@ -89,7 +103,7 @@ func fillConstantColumns(covX, covY sample.Matrix) {
 	if typical == 0 {
 		typical = 1
 	}
-	constant := func(variance float64) bool { return variance <= 1e-26*typical }
+	constant := func(variance float64) bool { return variance <= constantUnder*typical }
 	for k := range covX.Rows {
 		vx, vy := &covX.Row(k)[k], &covY.Row(k)[k]
 		switch {
@@ -98,7 +112,7 @@ func fillConstantColumns(covX, covY sample.Matrix) {
 		case constant(*vx):
 			*vx = *vy
 		case constant(*vy):
-			*vy = *vx * tinyVariance * 1e-4
+			*vy = *vx * tinyVariance * collapse
 		}
 	}
 }
@@ -129,8 +143,12 @@ func factor(covariance sample.Matrix, n float64) sample.Matrix {
 // shrinkage is how far to pull a correlation matrix towards the identity: the share of its off-diagonal
 // energy that is noise (Schäfer and Strimmer 2005, with normal-theory variances), fading to none at ten rows a column.
 func shrinkage(correlation sample.Matrix, n float64) float64 {
+	const (
+		noneFrom, fadeOver = 10, 5 // in rows a column
+		leastShare         = 0.01
+	)
 	d := correlation.Rows
-	fade := min(1, (10-n/float64(d))/5)
+	fade := min(1, (noneFrom-n/float64(d))/fadeOver)
 	if fade <= 0 || d == 1 {
 		return 0
 	}
@@ -144,5 +162,5 @@ func shrinkage(correlation sample.Matrix, n float64) float64 {
 	if noise >= signal {
 		return fade
 	}
-	return fade * max(noise/signal, 0.01)
+	return fade * max(noise/signal, leastShare)
 }

@@ -23,9 +23,16 @@ const (
 	leastPivot = 1e-8
 )
 
+// The rows are halved in the same way whatever the user's seed.
+const halvingSeed, halvingStream = 0, 0
+
 // Fit returns the Gaussian map. Covariances are shrunk when there are under ten rows a column, and kept
 // invertible when columns are constant or copied. In high dimension the map is isotropic off the leading principal axes.
 func Fit(source, target sample.Set) (*potential.Quadratic, error) {
+	const (
+		rowsPerAxis = 8
+		leftOver    = 1e-6 // this share of the energy on the basis counts as off it, so that some always is
+	)
 	q := &potential.Quadratic{From: source.Mean(), To: target.Mean()}
 	nx, ny := source.EffectiveSize(), target.EffectiveSize()
 	if IsDense(source, target) {
@@ -37,7 +44,7 @@ func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 	chooseX, x := halves(linalg.Deviations(source, q.From))
 	chooseY, y := halves(linalg.Deviations(target, q.To))
 	pooled := sample.Concat(chooseX, chooseY)
-	basis, err := linalg.PrincipalAxes(pooled, min(subspaceRank, int(min(nx, ny)/8)))
+	basis, err := linalg.PrincipalAxes(pooled, min(subspaceRank, int(min(nx, ny)/rowsPerAxis)))
 	if err != nil || basis.Rows == 0 {
 		return Isotropic(source, target), err
 	}
@@ -46,7 +53,7 @@ func Fit(source, target sample.Set) (*potential.Quadratic, error) {
 	if err != nil {
 		return nil, err
 	}
-	left := func(all, inside sample.Matrix) float64 { return energy(all) - (1-1e-6)*energy(inside) }
+	left := func(all, inside sample.Matrix) float64 { return energy(all) - (1-leftOver)*energy(inside) }
 	q.A = core.Embed(basis, slope(left(x, insideX), left(y, insideY)))
 	return q, nil
 }
@@ -59,7 +66,7 @@ func IsDense(source, target sample.Set) bool {
 
 // halves shuffles the rows first, since their order may follow a pattern.
 func halves(m sample.Matrix) (first, second sample.Matrix) {
-	order := rand.New(rand.NewPCG(0, 0)).Perm(m.Rows)
+	order := rand.New(rand.NewPCG(halvingSeed, halvingStream)).Perm(m.Rows)
 	cut := (m.Rows + 1) / 2
 	return m.Take(order[:cut]), m.Take(order[cut:])
 }

@@ -43,6 +43,7 @@ type Result struct {
 func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, error) {
 	const (
 		largestDrop    = 4    // the ratio of successive ε on the way down
+		lastDropSlack  = 1.3  // the last ratio may be this much larger
 		passingError   = 0.02 // the tolerance on the way down
 		preciseUnder   = 5e-6
 		smallestUsable = 1e-13
@@ -65,9 +66,10 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 		return Result{}, err
 	}
 	// The dual, in the potential's units, changes little with ε; the biases are it divided by ε.
-	eps, dual, bias := from.eps, from.dual, make([]float64, target.Rows)
+	eps, dual := from.eps, from.dual
+	bias := make([]float64, target.Rows)
 	for {
-		last := eps <= s.Eps*largestDrop*1.3
+		last := eps <= s.Eps*largestDrop*lastDropSlack
 		goal := max(tolerance, passingError)
 		eps /= largestDrop
 		if last {
@@ -80,8 +82,10 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 		}
 		p := New(eps, target.Matrix, bias)
 		if last {
-			p.order, p.coarse, p.precise = order, from.coarse, tolerance < preciseUnder
-			return Result{p, reached, reached <= tolerance, solver.passes}, nil
+			p.order = order
+			p.coarse = from.coarse
+			p.precise = tolerance < preciseUnder
+			return Result{Potential: p, MarginalError: reached, Converged: reached <= tolerance, Passes: solver.passes}, nil
 		}
 		dual = p.dual(target.Weights)
 	}

@@ -83,14 +83,14 @@ const singleRounding = 0x1p-24
 
 // Fast implements [potential.Hastened]. The twin keeps double precision for rows whose logits are too large to round.
 func (p *Potential) Fast() potential.Potential {
-	const logitError = 1e-3
+	const logitError, mostSquaredReach = 1e-3, 1e12
 	radius := math.Sqrt(floats.Dot(p.targets.Data, p.targets.Data) / float64(p.targets.Rows))
 	reach := logitError / singleRounding * p.eps / radius
 	if p.precise || reach < radius {
 		return p
 	}
 	twin := *p
-	twin.singleReach = min(reach*reach, 1e12)
+	twin.singleReach = min(reach*reach, mostSquaredReach)
 	return &twin
 }
 

@@ -13,8 +13,9 @@ import (
 )
 
 // solver minimises the convex function F(h) = Σᵢ aᵢ·log Σⱼ exp(xᵢ·yⱼ/ε + hⱼ) − Σⱼ bⱼ·hⱼ, whose gradient is the
-// error of the target marginal. It runs L-BFGS. The preconditioner is Sinkhorn's step, lengthened by the diagonal
-// of the Hessian for targets that already hold nearly all of their sources, which Sinkhorn's iteration moves slowest.
+// error of the target marginal. It runs L-BFGS (Liu and Nocedal 1989). The preconditioner is Sinkhorn's step,
+// lengthened by the diagonal of the Hessian for targets that already hold nearly all of their sources,
+// which Sinkhorn's iteration moves slowest.
 type solver struct {
 	source, target sample.Set
 	logWeights     []float64
@@ -29,7 +30,10 @@ type solver struct {
 // newSolver returns a solver that must be released.
 func newSolver(ctx context.Context, source, target sample.Set) *solver {
 	s := &solver{
-		source: source, target: target, logWeights: make([]float64, target.Rows), boost: make([]float64, target.Rows),
+		source:     source,
+		target:     target,
+		logWeights: make([]float64, target.Rows),
+		boost:      make([]float64, target.Rows),
 	}
 	s.single, s.double = lazySupport[float32](ctx, s), lazySupport[float64](ctx, s)
 	for j, w := range target.Weights {
@@ -43,6 +47,12 @@ func newSolver(ctx context.Context, source, target sample.Set) *solver {
 func reachOf(source, target sample.Set) float64 {
 	square := func(s sample.Set) float64 { return floats.Sum(s.Variances(make([]float64, s.Cols))) }
 	return math.Sqrt(square(source) * square(target))
+}
+
+// logitSize is the magnitude of the logits that their rounding error goes with.
+func logitSize(reach, eps float64) float64 {
+	const least = 4
+	return least + reach/eps
 }
 
 func lazySupport[T float32 | float64](ctx context.Context, s *solver) func() *softmax.Support[T] {
@@ -65,26 +75,32 @@ type marginalFunc func(ctx context.Context, bias, mass, squares []float64) float
 // solve improves bias in place and returns the marginal error reached.
 // It works in single precision for as long as the rounding of the logits is well under the error.
 func (s *solver) solve(ctx context.Context, eps float64, bias []float64, tolerance float64) float64 {
-	const memory = 16
+	const (
+		memory          = 16
+		mostSingleError = 0.01    // single precision is not tried if its rounding is larger
+		doubleNoise     = 0x1p-50 // a few roundings of a float64
+	)
 	history := &lbfgs.History{Memory: memory}
-	size := 4 + s.reach/eps
-	if floor := size * singleRounding; floor < 0.01 {
+	size := logitSize(s.reach, eps)
+	if floor := size * singleRounding; floor < mostSingleError {
 		coupling := softmax.NewCoupling(s.source, s.single(), 1/eps, tolerance)
-		reached := s.descend(ctx, coupling.Marginal, history, bias, max(tolerance-floor/4, floor), floor+s.skipped(tolerance))
+		goal := max(tolerance-floor/4, floor)
+		reached := s.descend(ctx, coupling.Marginal, history, bias, goal, floor+s.skipped(tolerance))
 		if reached+floor/4 <= tolerance {
 			return reached
 		}
 	}
 	coupling := softmax.NewCoupling(s.source, s.double(), 1/eps, tolerance)
-	return s.descend(ctx, coupling.Marginal, history, bias, tolerance, size*0x1p-50+s.skipped(tolerance))
+	return s.descend(ctx, coupling.Marginal, history, bias, tolerance, size*doubleNoise+s.skipped(tolerance))
 }
 
 // skipped is about how much F changes when the pairs that a coupling leaves out do.
 func (s *solver) skipped(tolerance float64) float64 {
+	const share = 1.0 / 1024
 	if s.source.Cols > softmax.SkippingDim {
 		return 0
 	}
-	return tolerance / 1024
+	return tolerance * share
 }
 
 // iterate is F and its gradient at one point.
@@ -101,10 +117,16 @@ func (s *solver) descend(
 	tolerance, noise float64,
 ) float64 {
 	const (
-		longestStep = 30.0 // beyond this the softmax has changed completely
-		patience    = 600  // passes allowed for the error to fall by a third
+		longestStep         = 30.0     // beyond this the softmax has changed completely
+		shortestStep        = 1e-9     // under this the history is dropped
+		patience, leastFall = 600, 1.5 // the passes allowed for the error to fall by that factor
+		// The diagonal is renewed at every pass while the error is over settledError, and then once it is older than mostAge.
+		settledError, mostAge = 0.03, 6
+		leastMass             = 1e-9  // as a share of the target's weight
+		damping               = 0.003 // its reciprocal limits the boost
 	)
-	m, weights := len(bias), s.target.Weights
+	m := len(bias)
+	weights := s.target.Weights
 	at, trial := &iterate{bias: make([]float64, m)}, &iterate{bias: make([]float64, m)}
 	var diagonalAge int
 	evaluate := func(it *iterate) {
@@ -114,22 +136,25 @@ func (s *solver) descend(
 		// The diagonal costs a fifth of a pass, and settles as the error falls.
 		var squares []float64
 		diagonalAge++
-		if at.l1 == 0 || at.l1 > 0.03 || diagonalAge > 6 {
+		if at.l1 == 0 || at.l1 > settledError || diagonalAge > mostAge {
 			squares, diagonalAge = s.boost, 0
 		}
 		it.value = marginal(ctx, it.bias, it.mass, squares) - floats.Dot(weights, it.bias)
 		for j, square := range squares {
 			// Far from its mass a target is outside the Hessian's reach, and a long step would overshoot.
 			miss := math.Abs(it.mass[j]-weights[j]) / (it.mass[j] + weights[j])
-			s.boost[j] = 1 / (max(0, 1-square/max(it.mass[j], 1e-9*weights[j])) + 0.003 + miss*miss)
+			s.boost[j] = 1 / (max(0, 1-square/max(it.mass[j], leastMass*weights[j])) + damping + miss*miss)
 		}
 		it.l1 = floats.Norm(floats.SubTo(it.gradient, it.mass, weights), 1)
 		s.passes++
 	}
 	copy(at.bias, bias)
 	evaluate(at)
-	best, milestone, deadline := at.l1, at.l1, s.passes+patience
-	direction, length := make([]float64, m), 0.0
+	best := at.l1
+	milestone := at.l1
+	deadline := s.passes + patience
+	direction := make([]float64, m)
+	length := 0.0
 	for best > tolerance && s.passes < deadline && ctx.Err() == nil {
 		if length == 0 {
 			s.aim(direction, at, history)
@@ -141,7 +166,7 @@ func (s *solver) descend(
 			best = trial.l1
 			copy(bias, trial.bias)
 		}
-		if best < milestone/1.5 {
+		if best < milestone/leastFall {
 			milestone, deadline = best, s.passes+patience
 		}
 		t := lbfgs.Trial{
@@ -152,8 +177,12 @@ func (s *solver) descend(
 		}
 		if t.Acceptable() {
 			history.Push(length, direction, at.gradient, trial.gradient)
-			at, trial, length = trial, at, 0
-		} else if length *= t.Shrink(); length < 1e-9 {
+			at, trial = trial, at
+			length = 0
+			continue
+		}
+		length *= t.Shrink()
+		if length < shortestStep {
 			history.Reset()
 			length = 0
 		}
@@ -163,15 +192,20 @@ func (s *solver) descend(
 
 // aim sets the next search direction.
 func (s *solver) aim(direction []float64, at *iterate, history *lbfgs.History) {
+	const (
+		leastMass = 1e-12 // as a share of the target's weight
+		// Between these ratios of the masses, their plain mean stands in for the logarithmic one.
+		lowRatio, highRatio = 0.8, 1.2
+	)
 	floats.ScaleTo(direction, -1, at.gradient)
 	history.Begin(direction)
 	change, curvature := history.Latest()
 	weighted := 0.0
 	for j, want := range s.target.Weights {
 		// Dividing the gradient by the logarithmic mean of the two masses gives Sinkhorn's step, their log ratio.
-		have := max(at.mass[j], want*1e-12)
+		have := max(at.mass[j], want*leastMass)
 		inverse := 2 / (have + want)
-		if have > 1.2*want || have < 0.8*want {
+		if have > highRatio*want || have < lowRatio*want {
 			inverse = math.Log(have/want) / (have - want)
 		}
 		inverse *= s.boost[j]

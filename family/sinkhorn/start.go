@@ -22,7 +22,10 @@ type start struct {
 
 // start takes the dual from a coarser problem, the neighbour or the guide. scale is the product of the samples' deviations.
 func (s Settings) start(ctx context.Context, source, target sample.Set, scale float64) (start, error) {
-	const coarsenFrom, coarsening = 2048, 8
+	const (
+		coarsenFrom, coarsening = 2048, 8
+		coarseTolerance         = 1e-3
+	)
 	neighbour := s.Neighbour
 	if neighbour != nil && !slices.Equal(neighbour.targets.Data, target.Data) {
 		neighbour = nil
@@ -31,7 +34,9 @@ func (s Settings) start(ctx context.Context, source, target sample.Set, scale fl
 		sides, lost := [2]sample.Set{source, target}, [2]float64{}
 		parallel.For(2, func(k int) { sides[k], lost[k] = spatial.Condense(sides[k], sides[k].Rows/coarsening) })
 		// Under the variance within a cell, the coarse plan sees only its own grain.
-		s.Eps, s.Tolerance, s.Neighbour = max(s.Eps, 2*scale*(lost[0]+lost[1])), max(s.Tolerance, 1e-3), nil
+		s.Eps = max(s.Eps, 2*scale*(lost[0]+lost[1]))
+		s.Tolerance = max(s.Tolerance, coarseTolerance)
+		s.Neighbour = nil
 		if neighbour == nil || neighbour.eps > s.Eps {
 			if neighbour != nil {
 				s.Neighbour = neighbour.coarse

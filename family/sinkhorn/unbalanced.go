@@ -30,8 +30,8 @@ type UnbalancedPlan struct {
 	Converged bool
 }
 
-// FitUnbalanced minimises ⟨P, |x−y|²/2⟩ + ε·KL(P | a⊗b) + ρ·KL(P1 | a) + ρ·KL(Pᵀ1 | b), in memory linear in the samples' sizes.
-// They should be about centred.
+// FitUnbalanced minimises ⟨P, |x−y|²/2⟩ + ε·KL(P | a⊗b) + ρ·KL(P1 | a) + ρ·KL(Pᵀ1 | b),
+// in memory linear in the samples' sizes. They should be about centred.
 func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedSettings) (UnbalancedPlan, error) {
 	if !(s.Eps > 0 && s.Rho > 0) {
 		return UnbalancedPlan{}, errors.New("eps and rho must be positive")
@@ -56,10 +56,11 @@ func FitUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedS
 	return plan, err
 }
 
-// solveUnbalanced takes each of Sinkhorn's steps to the power ρ/(ρ+ε).
+// solveUnbalanced takes each of Sinkhorn's steps to the power ρ/(ρ+ε) (Chizat, Peyré, Schmitzer and Vialard 2018).
 func solveUnbalanced(ctx context.Context, source, target sample.Set, s UnbalancedSettings) (UnbalancedPlan, error) {
 	const mostPasses, leastRatio = 2000, 1e-24
-	tolerance, power := cmp.Or(s.Tolerance, DefaultTolerance), s.Rho/(s.Rho+s.Eps)
+	tolerance := cmp.Or(s.Tolerance, DefaultTolerance)
+	power := s.Rho / (s.Rho + s.Eps)
 	coupling := relaxedCoupling(source, target, s, tolerance)
 
 	// dual is the target's potential over ε.
@@ -69,9 +70,11 @@ func solveUnbalanced(ctx context.Context, source, target sample.Set, s Unbalance
 	}
 	plan := UnbalancedPlan{TargetMass: make([]float64, target.Rows), Bias: make([]float64, target.Rows)}
 	wanted := make([]float64, target.Rows) // the marginal that is optimal for the present dual
-	step, mixer := make([]float64, target.Rows), new(anderson)
+	step := make([]float64, target.Rows)
+	mixer := new(anderson)
 	for pass := 0; pass < mostPasses && ctx.Err() == nil; pass++ {
-		coupling.Marginal(ctx, floats.AddTo(plan.Bias, neutral, dual), plan.TargetMass, nil)
+		floats.AddTo(plan.Bias, neutral, dual)
+		coupling.Marginal(ctx, plan.Bias, plan.TargetMass, nil)
 		for j, weight := range target.Weights {
 			wanted[j] = weight * math.Exp(-dual[j]*s.Eps/s.Rho)
 		}
@@ -92,12 +95,13 @@ func solveUnbalanced(ctx context.Context, source, target sample.Set, s Unbalance
 	return plan, ctx.Err()
 }
 
-// anderson speeds up a fixed-point iteration by mixing each update with the last: Anderson acceleration with a memory of one.
+// anderson speeds up a fixed-point iteration by mixing each update with the last:
+// Anderson acceleration (Anderson 1965) with a memory of one.
 type anderson struct{ lastStep, lastUpdate []float64 }
 
 // advance moves x by about the given step. weights measure the steps' sizes.
 func (a *anderson) advance(x, step, weights []float64) {
-	const boldest, shyest = -2, 0.5
+	const leastShare, mostShare = -2, 0.5 // of the last update
 	floats.Add(x, step)
 	update := slices.Clone(x)
 	var overlap, square float64
@@ -107,8 +111,9 @@ func (a *anderson) advance(x, step, weights []float64) {
 		square += weights[j] * change * change
 	}
 	if square > 0 {
-		share := min(max(overlap/square, boldest), shyest)
-		floats.AddScaled(floats.ScaleTo(x, 1-share, update), share, a.lastUpdate)
+		share := min(max(overlap/square, leastShare), mostShare)
+		floats.ScaleTo(x, 1-share, update)
+		floats.AddScaled(x, share, a.lastUpdate)
 	}
 	a.lastStep, a.lastUpdate = slices.Clone(step), update
 }
@@ -123,7 +128,7 @@ type relaxed interface {
 // relaxedCoupling works in single precision if the rounding of the logits is well under the tolerance.
 func relaxedCoupling(source, target sample.Set, s UnbalancedSettings, tolerance float64) relaxed {
 	var coupling relaxed
-	if (4+reachOf(source, target)/s.Eps)*singleRounding < tolerance/2 {
+	if logitSize(reachOf(source, target), s.Eps)*singleRounding < tolerance/2 {
 		coupling = softmax.NewCoupling(source, softmax.NewSupport[float32](target.Matrix), 1/s.Eps, tolerance)
 	} else {
 		coupling = softmax.NewCoupling(source, softmax.NewSupport[float64](target.Matrix), 1/s.Eps, tolerance)

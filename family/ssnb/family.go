@@ -43,11 +43,15 @@ func (Family) Unsuited(data *family.Data) string {
 
 // Grid implements [family.Family]. Derived bounds enclose the Gaussian map's curvatures, tightly and loosely.
 func (Family) Grid(given family.Params, data *family.Data) []family.Params {
+	const (
+		leastRatio, mostRatio  = 1e-3, 1e3 // limit the spread of the curvatures
+		tightSlack, looseSlack = 1.3, 3
+	)
 	least, greatest := data.Gaussian.A.Spectrum()
 	unit := data.TargetUnit / data.SourceUnit
-	least, greatest = unit*max(least, 1e-3*min(greatest, 1)), unit*min(greatest, 1e3*max(least, 1))
+	least, greatest = unit*max(least, leastRatio*min(greatest, 1)), unit*min(greatest, mostRatio*max(least, 1))
 	var grid []family.Params
-	for _, slack := range []float64{1.3, 3} {
+	for _, slack := range []float64{tightSlack, looseSlack} {
 		derived := family.Params{
 			"l": math.Min(least, cmp.Or(given.Number("L"), least)) / slack,
 			"L": math.Max(greatest, given.Number("l")) * slack,
@@ -83,10 +87,11 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 
 // interpolant defaults to the mean. Away from its knots the largest curves as much as it may, so wide bounds get the smallest.
 func interpolant(params family.Params) Interpolant {
+	const wideRatio = 10
 	if named := slices.Index(interpolantNames, params.Choice("interpolant")); named >= 0 {
 		return Interpolant(named)
 	}
-	if params.Number("L") > 10*params.Number("l") {
+	if params.Number("L") > wideRatio*params.Number("l") {
 		return Smallest
 	}
 	return Mean

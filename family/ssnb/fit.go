@@ -37,7 +37,7 @@ type Result struct {
 }
 
 // Fit alternates between coupling the images of the source with the target, exactly, and projecting
-// the coupling's barycentres onto the class. The samples should be about centred.
+// the coupling's barycentres onto the class (Paty, d'Aspremont and Cuturi 2020). The samples should be about centred.
 func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, error) {
 	const mostRounds, leastGain = 10, 1e-3
 	if !(s.Lower > 0 && s.Lower < s.Upper && s.Upper <= s.Lower*widestRatio) {
@@ -46,13 +46,14 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 	images := source
 	if s.Start != nil {
 		var err error
-		if _, images.Matrix, err = potential.Evaluate(ctx, s.Start, source.Matrix); err != nil {
+		_, images.Matrix, err = potential.Evaluate(ctx, s.Start, source.Matrix)
+		if err != nil {
 			return Result{}, err
 		}
 	}
 	var (
 		result Result
-		knots  Knots
+		knots  knotSet
 		plan   exactot.Plan
 	)
 	projector := newProjector(source, s.Bounds, cmp.Or(s.Tolerance, DefaultTolerance))
@@ -71,7 +72,7 @@ func Fit(ctx context.Context, source, target sample.Set, s Settings) (Result, er
 			return Result{}, errors.New("the projection diverged")
 		}
 	}
-	result.Potential = New(knots, s.Bounds, s.Interpolant)
+	result.Potential = newPotential(knots, s.Bounds, s.Interpolant)
 	return result, ctx.Err()
 }
 

@@ -19,9 +19,10 @@ type kink struct{ at, rise float64 }
 
 // project runs a dynamic programme over the sorted points. The least cost of the points so far, as a function of the last
 // gradient, has a piecewise linear derivative. Passing to the next point cuts that at its root and slides the halves apart.
-func (p lineProjector) project(_ context.Context, targets sample.Matrix) (Knots, bool) {
+func (p lineProjector) project(_ context.Context, targets sample.Matrix) (knotSet, bool) {
 	n, x := p.points.Rows, p.points.Data
-	order, roots := make([]int, n), make([]float64, n)
+	order := make([]int, n)
+	roots := make([]float64, n)
 	for i := range order {
 		order[i] = i
 	}
@@ -32,10 +33,13 @@ func (p lineProjector) project(_ context.Context, targets sample.Matrix) (Knots,
 	root, slope := 0.0, 0.0
 	for k, i := range order {
 		if k > 0 {
-			sides[0], sides[1] = append(sides[0], kink{root - slid[0], -slope}), append(sides[1], kink{root - slid[1], slope})
+			sides[0] = append(sides[0], kink{root - slid[0], -slope})
+			sides[1] = append(sides[1], kink{root - slid[1], slope})
 			gap := x[i] - x[order[k-1]]
-			root, slope = root+p.bounds.Lower*gap, 0
-			slid[0], slid[1] = slid[0]+p.bounds.Lower*gap, slid[1]+p.bounds.Upper*gap
+			root = root + p.bounds.Lower*gap
+			slope = 0
+			slid[0] += p.bounds.Lower * gap
+			slid[1] += p.bounds.Upper * gap
 		}
 		slope += p.points.Weights[i]
 		height := p.points.Weights[i] * (root - targets.Data[i])
@@ -50,13 +54,16 @@ func (p lineProjector) project(_ context.Context, targets sample.Matrix) (Knots,
 			if direction*(height+slope*(at-root)) >= 0 {
 				break
 			}
-			root, height, slope = at, height+slope*(at-root), max(slope+direction*next.rise, p.points.Weights[i])
-			sides[side], sides[1-side] = sides[side][:last], append(sides[1-side], kink{at - slid[1-side], next.rise})
+			height += slope * (at - root)
+			root = at
+			slope = max(slope+direction*next.rise, p.points.Weights[i])
+			sides[side] = sides[side][:last]
+			sides[1-side] = append(sides[1-side], kink{at - slid[1-side], next.rise})
 		}
 		root -= height / slope
 		roots[k] = root
 	}
-	knots := Knots{p.points.Matrix, sample.NewMatrix(n, 1), make([]float64, n)}
+	knots := knotSet{p.points.Matrix, sample.NewMatrix(n, 1), make([]float64, n)}
 	z := knots.Gradients.Data
 	z[order[n-1]] = root
 	for k := n - 2; k >= 0; k-- {

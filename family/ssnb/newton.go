@@ -10,7 +10,7 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-// newton is the storage of the semismooth Newton steps on the augmented Lagrangian.
+// newton is the storage of the semismooth Newton steps (Qi and Sun 1993) on the augmented Lagrangian.
 // Its vectors have a row for each point: the entries for g, and then one for t.
 type newton struct {
 	gradient, step, residual, search, product, scaled sample.Matrix
@@ -111,8 +111,10 @@ func (p *pairProjector) multiply() {
 	for k, e := range p.links {
 		ofI := p.normals[2*k*width:][:width]
 		ofJ := p.normals[(2*k+1)*width:][:len(ofI)]
-		vi, vj := p.search.Data[int(e.i)*width:][:len(ofI)], p.search.Data[int(e.j)*width:][:len(ofI)]
-		toI, toJ := p.product.Data[int(e.i)*width:][:len(ofI)], p.product.Data[int(e.j)*width:][:len(ofI)]
+		vi := p.search.Data[int(e.i)*width:][:len(ofI)]
+		vj := p.search.Data[int(e.j)*width:][:len(ofI)]
+		toI := p.product.Data[int(e.i)*width:][:len(ofI)]
+		toJ := p.product.Data[int(e.j)*width:][:len(ofI)]
 		pull := 0.0
 		for c := range ofI {
 			pull += ofI[c]*vi[c] + ofJ[c]*vj[c]
@@ -133,6 +135,10 @@ const blocksUpTo = 24
 
 // factorBlocks prepares the preconditioner: each point's own block of the Hessian.
 func (p *pairProjector) factorBlocks() {
+	const (
+		valueShare = 0.1   // of the penalty, added to the diagonal entry for t
+		leastPivot = 1e-12 // as a share of its diagonal entry
+	)
 	width := p.step.Cols
 	size, diagonal := width*width, width+1
 	if width-1 > blocksUpTo {
@@ -143,7 +149,8 @@ func (p *pairProjector) factorBlocks() {
 	springs := slices.Clone(p.weights)
 	for k, e := range p.links {
 		for end, point := range [2]int32{e.i, e.j} {
-			block, normal := p.blocks[int(point)*size:], p.normals[(2*k+end)*width:][:width]
+			block := p.blocks[int(point)*size:]
+			normal := p.normals[(2*k+end)*width:][:width]
 			springs[point] += e.force / 2
 			for a, v := range normal {
 				if diagonal == 1 {
@@ -163,9 +170,9 @@ func (p *pairProjector) factorBlocks() {
 		for a := range width - 1 {
 			block[a*diagonal] += spring
 		}
-		block[size-1] += 0.1 * p.penalty
+		block[size-1] += valueShare * p.penalty
 		for a := 0; diagonal > 1 && a < width; a++ {
-			linalg.CholeskyRow(block, width, a, 1e-12*block[a*diagonal])
+			linalg.CholeskyRow(block, width, a, leastPivot*block[a*diagonal])
 		}
 	}
 }
@@ -185,11 +192,17 @@ func (p *pairProjector) precondition() {
 
 // lineSearch minimises along the step by a safeguarded Newton iteration. Each c is a parabola along it.
 func (p *pairProjector) lineSearch() float64 {
+	const (
+		longestStep, mostIterations = 4.0, 40
+		flatEnough                  = 0.1 // of the slope at the start
+	)
 	d := p.x.Cols
 	p.curves = p.curves[:0]
 	for _, e := range p.pairs {
 		xi := p.x.Row(int(e.i))
-		xj, gi, gj := p.x.Row(int(e.j))[:len(xi)], p.g.Row(int(e.i))[:len(xi)], p.g.Row(int(e.j))[:len(xi)]
+		xj := p.x.Row(int(e.j))[:len(xi)]
+		gi := p.g.Row(int(e.i))[:len(xi)]
+		gj := p.g.Row(int(e.j))[:len(xi)]
 		si, sj := p.step.Row(int(e.i)), p.step.Row(int(e.j))
 		slope, bend := 2*(sj[d]-si[d]), 0.0
 		si, sj = si[:len(xi)], sj[:len(xi)]
@@ -206,8 +219,10 @@ func (p *pairProjector) lineSearch() float64 {
 		ownSlope += w * (floats.Dot(step, p.g.Row(i)) - floats.Dot(step, p.goal.Row(i)))
 		ownBend += w * floats.Dot(step, step)
 	}
-	start, length, low, high := floats.Dot(p.gradient.Data, p.step.Data), 1.0, 0.0, 4.0
-	for range 40 {
+	start := floats.Dot(p.gradient.Data, p.step.Data)
+	length := 1.0
+	low, high := 0.0, longestStep
+	for range mostIterations {
 		slope, bend := ownSlope+length*ownBend, ownBend
 		for k, c := range p.curves {
 			e := &p.pairs[k]
@@ -218,7 +233,7 @@ func (p *pairProjector) lineSearch() float64 {
 				bend += stiffness*rate*rate + 2*force*c.bend
 			}
 		}
-		if math.Abs(slope) <= -0.1*start {
+		if math.Abs(slope) <= -flatEnough*start {
 			break
 		}
 		if slope > 0 {

@@ -19,8 +19,8 @@ import (
 // Bounds are the least and greatest curvature of a potential: 0 < Lower < Upper.
 type Bounds struct{ Lower, Upper float64 }
 
-// Knots are the values and gradients that a potential takes at some points.
-type Knots struct {
+// knotSet has the values and gradients that a potential takes at some points.
+type knotSet struct {
 	Points, Gradients sample.Matrix
 	Values            []float64
 }
@@ -41,13 +41,13 @@ var interpolantNames = []string{"mean", "smallest", "largest"}
 type Potential struct {
 	potential.Curved
 	conjugate   potential.Potential
-	knots       Knots
+	knots       knotSet
 	bounds      Bounds
 	interpolant Interpolant
 }
 
-// New returns an interpolant of knots, which it keeps.
-func New(knots Knots, bounds Bounds, interpolant Interpolant) *Potential {
+// newPotential returns an interpolant of knots, which it keeps.
+func newPotential(knots knotSet, bounds Bounds, interpolant Interpolant) *Potential {
 	p := &Potential{knots: knots, bounds: bounds, interpolant: interpolant}
 	switch interpolant {
 	case Smallest:
@@ -57,7 +57,8 @@ func New(knots Knots, bounds Bounds, interpolant Interpolant) *Potential {
 	default:
 		low, _ := smallest(knots, bounds)
 		high, start := largest(knots, bounds)
-		p.Curved = potential.Sum(potential.Term{Weight: 0.5, Potential: low}, potential.Term{Weight: 0.5, Potential: high}).(potential.Curved)
+		mean := potential.Sum(potential.Term{Weight: 0.5, Potential: low}, potential.Term{Weight: 0.5, Potential: high})
+		p.Curved = mean.(potential.Curved)
 		p.conjugate = newSolvedConjugate(p.Curved, start, knots, bounds)
 	}
 	return p
@@ -79,7 +80,7 @@ func newEnvelope(alpha, beta, gamma float64, vertices sample.Matrix, b []float64
 }
 
 // reduced returns the knots of f − Lower·|x|²/2, a convex function that is Upper − Lower smooth.
-func (k Knots) reduced(lower float64) (w sample.Matrix, v []float64) {
+func (k knotSet) reduced(lower float64) (w sample.Matrix, v []float64) {
 	w, v = k.Gradients.Clone(), slices.Clone(k.Values)
 	floats.AddScaled(w.Data, -lower, k.Points.Data)
 	for j := range v {
@@ -88,17 +89,19 @@ func (k Knots) reduced(lower float64) (w sample.Matrix, v []float64) {
 	return w, v
 }
 
-func smallest(k Knots, b Bounds) (f, conjugate envelope) {
+func smallest(k knotSet, b Bounds) (f, conjugate envelope) {
 	w, a := k.reduced(b.Lower)
 	width := b.Upper - b.Lower
 	for j := range a {
 		a[j] += floats.Dot(w.Row(j), w.Row(j))/(2*width) - floats.Dot(w.Row(j), k.Points.Row(j))
 	}
 	sigma := b.Upper / (b.Lower * width)
-	return newEnvelope(b.Lower, 1/width, width, w, a, -width), newEnvelope(1/b.Lower, -sigma, width/b.Upper, w, a, -1/sigma)
+	f = newEnvelope(b.Lower, 1/width, width, w, a, -width)
+	conjugate = newEnvelope(1/b.Lower, -sigma, width/b.Upper, w, a, -1/sigma)
+	return f, conjugate
 }
 
-func largest(k Knots, b Bounds) (f, conjugate envelope) {
+func largest(k knotSet, b Bounds) (f, conjugate envelope) {
 	p, offsets := k.reduced(b.Lower)
 	width := b.Upper - b.Lower
 	for j := range offsets {
@@ -106,7 +109,9 @@ func largest(k Knots, b Bounds) (f, conjugate envelope) {
 	}
 	floats.AddScaledTo(p.Data, k.Points.Data, -1/width, p.Data)
 	sigma := width * b.Lower / b.Upper
-	return newEnvelope(b.Upper, -width, 1, p, offsets, 1/width), newEnvelope(1/b.Upper, sigma, 1/b.Lower, p, offsets, 1/sigma)
+	f = newEnvelope(b.Upper, -width, 1, p, offsets, 1/width)
+	conjugate = newEnvelope(1/b.Upper, sigma, 1/b.Lower, p, offsets, 1/sigma)
+	return f, conjugate
 }
 
 func (e envelope) Dim() int { return e.qp().vertices.Cols }
@@ -116,11 +121,14 @@ func (e envelope) Eval(x sample.Matrix, value []float64, gradient sample.Matrix)
 }
 
 func (e envelope) EvalHessian(x sample.Matrix, value []float64, gradient, hessian sample.Matrix) {
-	w, q := e.qp().newWolfe(), make([]float64, x.Cols)
+	w := e.qp().newWolfe()
+	q := make([]float64, x.Cols)
 	clear(hessian.Data)
 	for i := range x.Rows {
-		value[i] = e.alpha*floats.Dot(x.Row(i), x.Row(i))/2 - e.beta*w.solve(floats.ScaleTo(q, e.gamma, x.Row(i)))
-		floats.AddScaled(floats.ScaleTo(gradient.Row(i), e.alpha, x.Row(i)), e.beta*e.gamma, w.point)
+		floats.ScaleTo(q, e.gamma, x.Row(i))
+		value[i] = e.alpha*floats.Dot(x.Row(i), x.Row(i))/2 - e.beta*w.solve(q)
+		floats.ScaleTo(gradient.Row(i), e.alpha, x.Row(i))
+		floats.AddScaled(gradient.Row(i), e.beta*e.gamma, w.point)
 		if hessian.Cols > 0 {
 			w.addProjection(hessian.Row(i), e.beta*e.gamma*e.gamma)
 			for k := range x.Cols {
@@ -137,16 +145,18 @@ type solvedConjugate struct {
 }
 
 // newSolvedConjugate solves in units of the knots' size, as the solver expects.
-func newSolvedConjugate(f, start potential.Potential, knots Knots, bounds Bounds) potential.Potential {
+func newSolvedConjugate(f, start potential.Potential, knots knotSet, bounds Bounds) potential.Potential {
 	origin := make([]float64, knots.Points.Cols)
 	size := func(m sample.Matrix) potential.Affine {
 		return potential.Affine{Scale: cmp.Or(floats.Norm(m.Data, 2)/math.Sqrt(float64(len(m.Data))), 1), Shift: origin}
 	}
 	x, y := size(knots.Points), size(knots.Gradients)
-	solved := solvedConjugate{potential.Reframe(f, x, y), potential.Reframe(start, y, x), potential.Solver{
+	solver := potential.Solver{
 		Guide: &potential.Quadratic{A: potential.ScalarForm(1), From: origin, To: origin},
-		Floor: potential.ScalarForm(bounds.Lower * x.Scale / y.Scale), Gap: 1e-18,
-	}}
+		Floor: potential.ScalarForm(bounds.Lower * x.Scale / y.Scale),
+		Gap:   1e-18,
+	}
+	solved := solvedConjugate{f: potential.Reframe(f, x, y), start: potential.Reframe(start, y, x), solver: solver}
 	x.Scale, y.Scale = 1/x.Scale, 1/y.Scale
 	return potential.Reframe(solved, y, x)
 }
@@ -179,12 +189,13 @@ func (p *Potential) Record() (potential.Record, error) {
 func (Family) Restore(record potential.Record, dim int) (potential.Potential, error) {
 	r := potential.Reader{Record: record}
 	points := r.Array("points", potential.AnyLength, dim)
-	knots := Knots{points, r.Array("gradients", points.Rows, dim), r.Array("values", 1, points.Rows).Data}
-	bounds, interpolant := Bounds{r.Positive("lower"), r.Positive("upper")}, Interpolant(r.Numbers["interpolant"])
+	knots := knotSet{points, r.Array("gradients", points.Rows, dim), r.Array("values", 1, points.Rows).Data}
+	bounds := Bounds{r.Positive("lower"), r.Positive("upper")}
+	interpolant := Interpolant(r.Numbers["interpolant"])
 	r.Require(bounds.Lower < bounds.Upper, "upper")
 	r.Require(interpolant >= Mean && interpolant <= Largest, "interpolant")
 	if r.Err != nil {
 		return nil, r.Err
 	}
-	return New(knots, bounds, interpolant), nil
+	return newPotential(knots, bounds, interpolant), nil
 }

@@ -14,7 +14,7 @@ import (
 // A projector finds the knots at its points, consistent with its bounds, whose gradients are nearest to the targets.
 // It reports whether it converged, and starts each call from the last.
 type projector interface {
-	project(ctx context.Context, targets sample.Matrix) (Knots, bool)
+	project(ctx context.Context, targets sample.Matrix) (knotSet, bool)
 }
 
 // newProjector takes a tolerance relative to the spread of the targets.
@@ -24,11 +24,12 @@ func newProjector(points sample.Set, bounds Bounds, tolerance float64) projector
 	}
 	n, d := points.Rows, points.Cols
 	p := &pairProjector{points: points, bounds: bounds, tolerance: tolerance, centre: points.Mean(), x: points.Clone()}
-	p.unit = math.Sqrt(floats.Sum(points.Variances(p.centre))) + 1e-100
+	p.unit = math.Sqrt(floats.Sum(points.Variances(p.centre))) + tiny
 	for i := range n {
 		floats.Scale(1/p.unit, floats.SubTo(p.x.Row(i), p.x.Row(i), p.centre))
 	}
-	p.g, p.goal, p.t, p.weights = sample.NewMatrix(n, d), sample.NewMatrix(n, d), make([]float64, n), make([]float64, n)
+	p.g, p.goal = sample.NewMatrix(n, d), sample.NewMatrix(n, d)
+	p.t, p.weights = make([]float64, n), make([]float64, n)
 	return p
 }
 
@@ -37,7 +38,8 @@ func newProjector(points sample.Set, bounds Bounds, tolerance float64) projector
 //
 //	cᵢⱼ = tⱼ − tᵢ + (gᵢ+gⱼ)·Δx/2 + (|Δg|² − |Δx|²)/4 ≤ 0.
 //
-// It runs an augmented Lagrangian method on a working set of pairs, which scans of all pairs keep up to date.
+// It runs an augmented Lagrangian method (Hestenes 1969; Powell 1969)
+// on a working set of pairs, which scans of all pairs keep up to date.
 type pairProjector struct {
 	points    sample.Set
 	bounds    Bounds
@@ -56,7 +58,7 @@ type pairProjector struct {
 
 type pair struct {
 	i, j       int32
-	closeness  float64 // the pair's share of the penalty, 1/(|Δx|² + 10⁻⁴)
+	closeness  float64 // the pair's share of the penalty, 1/(|Δx|² + leastSquare)
 	multiplier float64
 	c          float64
 }
@@ -65,10 +67,18 @@ const (
 	firstPenalty, lastPenalty = 3.0, 3000.0
 	stepsPerScan              = 5
 	neighbours                = 10
+
+	leastSquare = 1e-4   // bounds the closeness of points that coincide
+	tiny        = 1e-100 // keeps a divisor above zero
 )
 
-func (p *pairProjector) project(ctx context.Context, targets sample.Matrix) (Knots, bool) {
-	const mostRounds = 400
+func (p *pairProjector) project(ctx context.Context, targets sample.Matrix) (knotSet, bool) {
+	const (
+		mostRounds = 400
+		// The factors of [pairProjector.solved] that end the Newton steps, and that let the multipliers move.
+		stopFactor, updateFactor = 2, 6
+		slopeFactor              = 30 // of the tolerance, for the gradient at convergence
+	)
 	drift := p.setGoal(targets)
 	if p.pairs == nil {
 		p.renew(pairs.Nearest(p.x, p.x, neighbours))
@@ -77,19 +87,21 @@ func (p *pairProjector) project(ctx context.Context, targets sample.Matrix) (Kno
 	converged := false
 	for round := 0; round < mostRounds && !converged && ctx.Err() == nil; round++ {
 		for step := 0; step < stepsPerScan && ctx.Err() == nil; step++ {
-			if slope, change := p.linearise(); step > 0 && p.solved(slope, change, 2) {
+			slope, change := p.linearise()
+			if step > 0 && p.solved(slope, change, stopFactor) {
 				break
 			}
 			p.descend()
 		}
 		p.scan()
 		// Moving the multipliers after a poor solve, or after the scan has spoilt a good one, makes the method diverge.
-		if slope, change := p.linearise(); p.solved(slope, change, 6) {
+		slope, change := p.linearise()
+		if p.solved(slope, change, updateFactor) {
 			for k := range p.pairs {
 				p.pairs[k].multiplier = p.force(&p.pairs[k])
 			}
 			allowed := p.tolerance * p.fineness * math.Sqrt(float64(p.x.Rows))
-			converged = change/math.Sqrt(p.penalty) <= allowed && slope <= 30*allowed
+			converged = change/math.Sqrt(p.penalty) <= allowed && slope <= slopeFactor*allowed
 			p.penalty = min(2*p.penalty, lastPenalty)
 		}
 	}
@@ -118,7 +130,7 @@ func (p *pairProjector) setGoal(targets sample.Matrix) (drift []float64) {
 	floats.ScaleTo(p.weights, float64(targets.Rows)/max(1, distance), p.points.Weights)
 	if p.pairs == nil {
 		// Start from the multiple of |x|² that fits best.
-		start := min(max(floats.Dot(p.goal.Data, p.x.Data)/(floats.Dot(p.x.Data, p.x.Data)+1e-100), -1), 1)
+		start := min(max(floats.Dot(p.goal.Data, p.x.Data)/(floats.Dot(p.x.Data, p.x.Data)+tiny), -1), 1)
 		floats.ScaleTo(p.g.Data, start, p.x.Data)
 		for i := range p.t {
 			p.t[i] = floats.Dot(p.g.Row(i), p.x.Row(i)) / 2
@@ -127,12 +139,13 @@ func (p *pairProjector) setGoal(targets sample.Matrix) (drift []float64) {
 	return drift
 }
 
-func (p *pairProjector) knots(drift []float64) Knots {
+func (p *pairProjector) knots(drift []float64) knotSet {
 	half, middle := (p.bounds.Upper-p.bounds.Lower)/2, (p.bounds.Upper+p.bounds.Lower)/2
-	k := Knots{p.points.Matrix, sample.NewMatrix(p.x.Rows, p.x.Cols), make([]float64, p.x.Rows)}
+	k := knotSet{p.points.Matrix, sample.NewMatrix(p.x.Rows, p.x.Cols), make([]float64, p.x.Rows)}
 	for i := range k.Values {
 		x := p.x.Row(i)
-		floats.AddScaled(floats.AddScaledTo(k.Gradients.Row(i), drift, middle*p.unit, x), half*p.unit, p.g.Row(i))
+		gradient := floats.AddScaledTo(k.Gradients.Row(i), drift, middle*p.unit, x)
+		floats.AddScaled(gradient, half*p.unit, p.g.Row(i))
 		k.Values[i] = p.unit*p.unit*(middle*floats.Dot(x, x)/2+half*p.t[i]) + p.unit*floats.Dot(drift, x)
 	}
 	return k
@@ -146,7 +159,7 @@ func (p *pairProjector) newPair(i int, j int32) pair {
 		square += dx * dx
 		linear += (gi[k]+gj[k])*dx/2 + (dg-dx)*(dg+dx)/4
 	}
-	return pair{i: int32(i), j: j, closeness: 1 / (square + 1e-4), c: p.t[j] - p.t[i] + linear}
+	return pair{i: int32(i), j: j, closeness: 1 / (square + leastSquare), c: p.t[j] - p.t[i] + linear}
 }
 
 // force is the multiplier that a pair would get if the multipliers were moved now.
@@ -155,21 +168,27 @@ func (p *pairProjector) force(e *pair) float64 { return max(0, e.multiplier+p.pe
 // scan adds each row's most violated pairs. cᵢⱼ is (xᵢ−gᵢ)·(xⱼ+gⱼ)/2 plus a term in i and a term in j.
 func (p *pairProjector) scan() {
 	n := p.x.Rows
-	left, right, bias, floor := p.x.Clone(), p.x.Clone(), make([]float64, n), make([]float64, n)
+	left, right := p.x.Clone(), p.x.Clone()
+	bias, floor := make([]float64, n), make([]float64, n)
 	floats.Sub(left.Data, p.g.Data)
 	floats.Add(right.Data, p.g.Data)
 	floats.Scale(0.5, left.Data)
 	for i := range n {
 		x, g := p.x.Row(i), p.g.Row(i)
-		own, shared := p.t[i]-floats.Dot(g, x)/2, (floats.Dot(g, g)-floats.Dot(x, x))/4
+		own := p.t[i] - floats.Dot(g, x)/2
+		shared := (floats.Dot(g, g) - floats.Dot(x, x)) / 4
 		bias[i], floor[i] = own+shared, own-shared-p.margin()
 	}
-	found, _ := pairs.Top(left, right, bias, floor, 4+p.x.Cols/2)
+	perRow := 4 + p.x.Cols/2
+	found, _ := pairs.Top(left, right, bias, floor, perRow)
 	p.renew(found)
 }
 
 // margin is how near to binding a pair must be to stay in the working set.
-func (p *pairProjector) margin() float64 { return 0.003 * p.fineness }
+func (p *pairProjector) margin() float64 {
+	const share = 0.003
+	return share * p.fineness
+}
 
 // renew drops the pairs that are slack, and adds those found.
 func (p *pairProjector) renew(found [][]int32) {

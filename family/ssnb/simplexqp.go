@@ -12,7 +12,7 @@ import (
 )
 
 // simplexQP is the problem Q(q) = min |Pλ|²/2 − q·Pλ + b·λ over the simplex, for many q.
-// Wolfe's active-set method solves it, with at most d+1 vertices active.
+// Wolfe's active-set method (Wolfe 1976) solves it, with at most d+1 vertices active.
 type simplexQP struct {
 	vertices sample.Matrix
 	byAxis   kernel.Mat[float64]
@@ -22,6 +22,9 @@ type simplexQP struct {
 	// radius is a typical vertex's length, and tolerance the rounding of scores at that scale.
 	tolerance, radius float64
 }
+
+// rounding is the relative error allowed for in a score or a pivot.
+const rounding = 1e-14
 
 func newSimplexQP(vertices sample.Matrix, b []float64) *simplexQP {
 	n := vertices.Rows
@@ -36,10 +39,12 @@ func newSimplexQP(vertices sample.Matrix, b []float64) *simplexQP {
 	}
 	for j := range n {
 		square := floats.Dot(vertices.Row(j), vertices.Row(j))
-		p.offsets[j], p.alone[j] = -b[j], -b[j]-square/2
+		p.offsets[j] = -b[j]
+		p.alone[j] = -b[j] - square/2
 		p.radius += square / float64(n)
 	}
-	p.tolerance, p.radius = 1e-14*p.radius, math.Sqrt(p.radius)
+	p.tolerance = rounding * p.radius
+	p.radius = math.Sqrt(p.radius)
 	return p
 }
 
@@ -60,9 +65,14 @@ func (p *simplexQP) newWolfe() *wolfe {
 	d := p.vertices.Cols
 	most := min(d+2, p.vertices.Rows)
 	return &wolfe{
-		simplexQP: p, edges: sample.NewMatrix(most, d), factor: make([]float64, most*most),
-		point: make([]float64, d), residual: make([]float64, d), step: make([]float64, most+1),
-		scores: kernel.NewRow[float64](p.vertices.Rows), mask: kernel.NewMask(p.vertices.Rows),
+		simplexQP: p,
+		edges:     sample.NewMatrix(most, d),
+		factor:    make([]float64, most*most),
+		point:     make([]float64, d),
+		residual:  make([]float64, d),
+		step:      make([]float64, most+1),
+		scores:    kernel.NewRow[float64](p.vertices.Rows),
+		mask:      kernel.NewMask(p.vertices.Rows),
 	}
 }
 
@@ -80,9 +90,10 @@ func (w *wolfe) bestVertex(v, offsets []float64) (int, float64) {
 
 // solve returns Q(q), and leaves Pλ in point.
 func (w *wolfe) solve(q []float64) float64 {
+	const mostStalls = 3
 	first, _ := w.bestVertex(q, w.alone)
 	w.active, w.weights = append(w.active[:0], first), append(w.weights[:0], 1)
-	tolerance := w.tolerance + 1e-14*w.radius*math.Sqrt(floats.Dot(q, q))
+	tolerance := w.tolerance + rounding*w.radius*math.Sqrt(floats.Dot(q, q))
 	least, stalls := math.Inf(1), 0
 	for {
 		w.locate(q)
@@ -98,7 +109,7 @@ func (w *wolfe) solve(q []float64) float64 {
 		} else {
 			stalls++
 		}
-		if !(top-held > tolerance+1e-14*math.Abs(top)) || stalls > 3 {
+		if !(top-held > tolerance+rounding*math.Abs(top)) || stalls > mostStalls {
 			return value
 		}
 		if !slices.Contains(w.active, next) && len(w.active) < w.edges.Rows {
@@ -122,13 +133,14 @@ func (w *wolfe) locate(q []float64) {
 // refactor renews the edges to the active vertices from the given one on.
 // Where vertices are affinely dependent a floor on the pivot makes the next step long, so that one of them drops out.
 func (w *wolfe) refactor(from int) {
+	const leastRelativePivot, leastPivot = 1e-30, 1e-200 // for an edge of no length, and for vertices of no length
 	for k := max(from, 1) - 1; k < len(w.active)-1; k++ {
 		edge, row := w.edges.Row(k), w.factor[k*w.edges.Rows:]
 		floats.SubTo(edge, w.vertices.Row(w.active[k+1]), w.vertices.Row(w.active[0]))
 		for other := range k + 1 {
 			row[other] = floats.Dot(edge, w.edges.Row(other))
 		}
-		linalg.CholeskyRow(w.factor, w.edges.Rows, k, 1e-14*row[k]+1e-30*w.radius*w.radius+1e-200)
+		linalg.CholeskyRow(w.factor, w.edges.Rows, k, rounding*row[k]+leastRelativePivot*w.radius*w.radius+leastPivot)
 	}
 }
 
@@ -149,7 +161,8 @@ func (w *wolfe) advance() bool {
 	}
 	floats.AddScaled(w.weights, length, step)
 	if blocked >= 0 {
-		w.active, w.weights = slices.Delete(w.active, blocked, blocked+1), slices.Delete(w.weights, blocked, blocked+1)
+		w.active = slices.Delete(w.active, blocked, blocked+1)
+		w.weights = slices.Delete(w.weights, blocked, blocked+1)
 		w.refactor(blocked)
 	}
 	return blocked < 0

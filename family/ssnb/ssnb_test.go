@@ -48,14 +48,14 @@ func TestAgainstAConeSolver(t *testing.T) {
 			Close(t, name+": z", knots.Gradients.Data, c.Z.Data, 1e-5)
 			Close(t, name+": objective", []float64{objective}, []float64{c.Objective}, 1e-6)
 			for interpolant, want := range map[Interpolant]goldenInterpolant{Smallest: c.Smallest, Largest: c.Largest} {
-				f := New(Knots{c.X.Matrix, c.Z.Matrix, c.U}, bounds, interpolant)
+				f := newPotential(knotSet{c.X.Matrix, c.Z.Matrix, c.U}, bounds, interpolant)
 				value, gradient := Eval(f, c.QueryX.Matrix)
 				conjugate, inverse := Eval(f.Conjugate(), c.QueryY.Matrix)
 				Close(t, name+": value", value, want.Value, 1e-6)
 				Close(t, name+": gradient", gradient.Data, want.Gradient.Data, 1e-5)
 				Close(t, name+": conjugate", conjugate, want.Conjugate, 1e-6)
 				Close(t, name+": inverse", inverse.Data, want.ConjugateGradient.Data, 1e-5)
-				_, atKnots := Eval(New(knots, bounds, interpolant), c.X.Matrix)
+				_, atKnots := Eval(newPotential(knots, bounds, interpolant), c.X.Matrix)
 				Close(t, name+": our own knots are interpolated", atKnots.Data, c.Z.Data, 1e-4)
 			}
 		}
