@@ -29,7 +29,7 @@ type lender struct {
 
 // newLender takes an outcome that may be empty, for shards, which fit nothing that is borrowed.
 func newLender(pooled *job, outcome Outcome) *lender {
-	l := &lender{frame: pooled.problem.Frame, folds: pooled.folds.Bequeath(pooled.problem), followsRows: outcome.blend.FollowsRows()}
+	l := &lender{frame: pooled.problem.Frame, folds: pooled.folds.Inheritance(pooled.problem), followsRows: outcome.blend.FollowsRows()}
 	if outcome.blend != nil {
 		l.halves = outcome.Winner.Halves
 	}

@@ -17,8 +17,8 @@ type field struct {
 	specs []race.Spec
 	// stacking reports that the stack competes, and hidden that the specs are there only to be stacked.
 	stacking, hidden bool
-	// chosenByUs reports that the user named no family, so those that do not suit the data may be left out.
-	chosenByUs bool
+	// automatic reports that the user named no family, so those that do not suit the data may be left out.
+	automatic bool
 }
 
 func parseField(texts []string, families []family.Family) (field, error) {
@@ -26,7 +26,8 @@ func parseField(texts []string, families []family.Family) (field, error) {
 	f := field{stacking: len(texts) == 0 || slices.ContainsFunc(texts, isStack)}
 	named := slices.DeleteFunc(slices.Clone(texts), isStack)
 	if len(named) == 0 {
-		f.chosenByUs, f.hidden = true, len(texts) > 0
+		f.automatic = true
+		f.hidden = len(texts) > 0
 		for _, each := range families {
 			named = append(named, each.Name())
 		}
@@ -53,10 +54,10 @@ func (j *job) enter() ([]race.Candidate, error) {
 	}
 	for k, c := range candidates {
 		candidates[k].Hidden = j.field.hidden
-		if limited, ok := c.Family.(family.Limited); ok && j.field.chosenByUs {
+		if limited, ok := c.Family.(family.Limited); ok && j.field.automatic {
 			candidates[k].Unsuited = limited.Unsuited(data)
 		}
-		if j.thrifty && j.field.chosenByUs && family.TraitsOf(c.Family).Slow {
+		if j.skipSlow && j.field.automatic && family.TraitsOf(c.Family).Slow {
 			candidates[k].Unsuited = "for a small label it competes only when named"
 		}
 	}

@@ -34,13 +34,15 @@ const (
 
 func (j *job) forFinishing(rows sample.Pair) sample.Pair {
 	most := max(mostInvertedRows, min(mostFinishingRows, mostFinishingValues/j.problem.Raw.Source.Cols))
-	return rows.Thin(most, policy.Finishing.Rand(j.Split.Seed, 0))
+	return rows.Thin(most, policy.Finishing.Rand(j.Split.Seed, policy.CalibrationRows))
 }
 
 func (j *job) newFinisher(ctx context.Context, winner choice, folds *split.Folds) (*finisher, error) {
 	f := &finisher{job: j, stacked: winner.stacked}
 	raw := j.problem.Raw
-	raw.Source, raw.Target = j.problem.Source.At(raw.Source.Matrix), j.problem.Target.At(raw.Target.Matrix) // with the balanced weights
+	// The user's values, with the balanced weights.
+	raw.Source = j.problem.Source.At(raw.Source.Matrix)
+	raw.Target = j.problem.Target.At(raw.Target.Matrix)
 	f.forward, f.backward = finish.Blank(raw.Source.Cols), finish.Blank(raw.Source.Cols)
 	if f.stacked {
 		j.Progress("finishing", 0, 1)
@@ -77,7 +79,8 @@ func (f *finisher) study(ctx context.Context, blend stack.Blend, folds *split.Fo
 		return err
 	}
 	trial := finish.Trial{CrossValidated: len(folds.Kept) > 1, Affine: blend.Affine(), FollowRows: blend.FollowsRows()}
-	f.misses, f.doubt = f.forward.Misses(heldOut.Source, heldOut.Target, trial), f.forward.Doubt(trial)
+	f.misses = f.forward.Misses(heldOut.Source, heldOut.Target, trial)
+	f.doubt = f.forward.Doubt(trial)
 	if trial.CrossValidated && trial.FollowRows && f.misses.Any() && !mostlyAtoms(f.problem.Source) {
 		// Each fold's held-out rows are among the next fold's training rows.
 		trainedOn, err := images(func(k int) sample.Pair { return heldOutOf((k + 1) % len(folds.Kept)) })
@@ -88,7 +91,7 @@ func (f *finisher) study(ctx context.Context, blend stack.Blend, folds *split.Fo
 	}
 	if frame := f.problem.Frame; frame.Basis.Rows == 0 {
 		const mostRows = 4000
-		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(f.Split.Seed, 1))
+		heldOut = heldOut.Thin(mostRows, policy.Finishing.Rand(f.Split.Seed, policy.CorrelationRows))
 		inFrame := func(s sample.Set) sample.Set { return s.At(frame.Enter(&frame.Target, s.Matrix)) }
 		f.recorrelate = finish.FaintColumnsMiss(inFrame(heldOut.Source), inFrame(heldOut.Target))
 	}
@@ -137,7 +140,8 @@ func (f *finisher) finishForward(ctx context.Context, fitted transport.Map, rows
 			return nil, err
 		}
 	}
-	m.Forward, m.Backward, m.Calibrated = &f.forward.Rules, &f.backward.Rules, true
+	m.Forward, m.Backward = &f.forward.Rules, &f.backward.Rules
+	m.Calibrated = true
 	if f.misses.Any() || slices.Contains(f.forward.Tied, true) {
 		raw := f.problem.InUsersUnits(rows)
 		images, err := m.Images(ctx, raw.Source.Matrix)
@@ -161,7 +165,7 @@ func (f *finisher) finishBackward(ctx context.Context, m *transport.Map) error {
 	raw := f.problem.InUsersUnits(f.forFinishing(f.problem.Pair))
 	// invert returns some of the targets and their preimages, and adds the columns in which those cross a wall to the misses.
 	invert := func(rows int) (targets sample.Set, preimages sample.Matrix, usable bool, err error) {
-		targets = raw.Target.Thin(rows, policy.Finishing.Rand(f.Split.Seed, 2))
+		targets = raw.Target.Thin(rows, policy.Finishing.Rand(f.Split.Seed, policy.InvertedRows))
 		preimages, _, err = m.Preimages(ctx, targets.Matrix)
 		usable = err == nil && sample.FirstBeyond(preimages.Data, math.MaxFloat64) < 0
 		if usable {

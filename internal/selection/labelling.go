@@ -122,7 +122,8 @@ func (l *labelling) onBothSides(each label) bool { return l.count(each, 0) > 0 &
 // cross between them, and one that a side lacks is left out.
 func (l *labelling) pooledRequest() Request {
 	r := l.Request
-	r.Inputs, r.Prepare.Pooled = slices.Clone(l.Inputs), true
+	r.Inputs = slices.Clone(l.Inputs)
+	r.Prepare.Pooled = true
 	r.Budget = l.Budget.Share(policy.PooledEnd)
 	for k := range r.Inputs {
 		r.Inputs[k].Labels = nil
@@ -143,7 +144,8 @@ func (l *labelling) isSmall(each label) bool {
 
 // equalShares returns the weights of input k under which each label has the harmonic mean of its rows on the two sides.
 func (l *labelling) equalShares(k int) []float64 {
-	weights, first := make([]float64, l.Inputs[k].Points.Rows), k-k%2
+	weights := make([]float64, l.Inputs[k].Points.Rows)
+	first := k - k%2
 	for _, each := range l.labels {
 		if !l.onBothSides(each) {
 			continue

@@ -35,7 +35,9 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 	from := newLender(pooled, outcome)
 
 	count := len(l.labels)
-	lines, maps, errs := make([]leaderboard.Label, count), make([]*transport.Map, count), make([]error, count)
+	lines := make([]leaderboard.Label, count)
+	maps := make([]*transport.Map, count)
+	errs := make([]error, count)
 	verdicts := make([]judge.OfLabel, count)
 	var mutex sync.Mutex
 	var started, done int
@@ -61,9 +63,11 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 	if err := cmp.Or(errs...); err != nil {
 		return Outcome{}, err
 	}
-	outcome.judgement.SpeakFor(verdicts)
+	outcome.judgement.CombineWith(verdicts)
 	model := &outcome.Winner
-	model.Label, model.Leaderboard.Labels, model.ByLabel = &l.Labelling, lines, maps
+	model.Label = &l.Labelling
+	model.Leaderboard.Labels = lines
+	model.ByLabel = maps
 	model.Leaderboard.Notes = append(l.notes(), model.Leaderboard.Notes...)
 	return outcome, nil
 }
@@ -71,8 +75,11 @@ func runLabelled(ctx context.Context, r Request) (Outcome, error) {
 // ownRequest is for one label. Its rows are taken only when it starts.
 func (l *labelling) ownRequest(each label, from *lender) Request {
 	r := l.Request
-	r.Inputs, r.Progress = nil, func(string, int, int) {}
-	r.Prepare.Like, r.lender, r.thrifty = from.frame, from, l.isSmall(each)
+	r.Inputs = nil
+	r.Progress = func(string, int, int) {}
+	r.Prepare.Like = from.frame
+	r.lender = from
+	r.skipSlow = l.isSmall(each)
 	if r.Workdir != "" {
 		const digits = 16
 		r.Workdir = filepath.Join(r.Workdir, "label-"+workdir.Digest([]byte(each.name))[:digits])
@@ -133,7 +140,9 @@ func (l *labelling) runOne(ctx context.Context, each label, r Request) (leaderbo
 	}
 
 	model := outcome.Winner
-	line.Leaderboard, line.Selected, line.Note = model.Leaderboard, model.ID, model.Leaderboard.Candidates[0].Note
+	line.Leaderboard = model.Leaderboard
+	line.Selected = model.ID
+	line.Note = model.Leaderboard.Candidates[0].Note
 	for k, summary := range line.Leaderboard.Samples {
 		for at, row := range summary.Outliers {
 			if l.labelled(k) {

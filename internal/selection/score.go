@@ -67,7 +67,9 @@ func (c Comparison) Run(ctx context.Context) (*leaderboard.Leaderboard, error) {
 		}
 	}
 	board := judge.Rank(rows, entries, winner.ID)
-	board.Delta, board.Samples, board.Notes = c.Delta, prepare.Summarise(inputs, clouds), notes
+	board.Delta = c.Delta
+	board.Samples = prepare.Summarise(inputs, clouds)
+	board.Notes = notes
 	if !winner.OK() {
 		return nil, &leaderboard.NoWinnerError{Leaderboard: board}
 	}

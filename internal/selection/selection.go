@@ -44,8 +44,8 @@ type Request struct {
 	Progress func(stage string, done, total int)
 
 	// For one label's rows: the pooled map, unless it is nil, and whether to leave out the slow families.
-	lender  *lender
-	thrifty bool
+	lender   *lender
+	skipSlow bool
 }
 
 // Custom is a potential of the user's, in the data's own coordinates.
@@ -130,7 +130,7 @@ func (j *job) run(ctx context.Context) (Outcome, error) {
 	if err := j.replicate(ctx, winner, finisher.withoutDraws(), model, judgement); err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{model, j.candidateModels(contest), winner.blend, judgement}, nil
+	return Outcome{Winner: model, Candidates: j.candidateModels(contest), blend: winner.blend, judgement: judgement}, nil
 }
 
 // start runs the stages that need no fitting.
@@ -142,7 +142,8 @@ func start(ctx context.Context, r Request) (j *job, err error) {
 	if j.field, err = parseField(r.Candidates, r.Families); err != nil {
 		return nil, err
 	}
-	r.Prepare.Adapt, r.Prepare.Split = j.field.stacking, split.Splitter
+	r.Prepare.Adapt = j.field.stacking
+	r.Prepare.Split = split.Splitter
 	// These are all stated in the user's own cost.
 	r.Prepare.KeepCost = r.Custom != nil || r.Split.Delta > 0 || r.Curvature != nil
 	if j.problem, err = prepare.Run(ctx, r.Inputs, r.Prepare); err != nil {
@@ -193,7 +194,7 @@ func (j *job) race(ctx context.Context) (race.Standings, error) {
 	return race.Run(ctx, j.folds, j.candidates, race.Settings{
 		Store:    j.store,
 		Deadline: j.deadline(end),
-		Audition: j.field.chosenByUs,
+		Screen:   j.field.automatic,
 		Progress: progress,
 	})
 }

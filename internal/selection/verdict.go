@@ -48,12 +48,14 @@ func (j *job) moveHeldOut(ctx context.Context, folds *split.Folds, mapOf func(k 
 	sources, moved, targets := make([]sample.Set, count), make([]sample.Set, count), make([]sample.Set, count)
 	shares, errs := make([]float64, count), make([]error, count)
 	parallel.For(count, func(k int) {
-		rows := folds.Kept[k].Test.Thin(twosample.MostRows(j.problem.Raw.Source.Cols), policy.Verdict.Rand(j.Split.Seed, 0))
+		rng := policy.Verdict.Rand(j.Split.Seed, policy.MovedRows)
+		rows := folds.Kept[k].Test.Thin(twosample.MostRows(j.problem.Raw.Source.Cols), rng)
 		rows = j.problem.HeldOutInUsersUnits(rows)
 		sources[k], targets[k], shares[k] = rows.Source, rows.Target, folds.Share(k)
 		var m *transport.Map
 		var images transport.Moved
-		if m, errs[k] = mapOf(k); errs[k] == nil {
+		m, errs[k] = mapOf(k)
+		if errs[k] == nil {
 			images, errs[k] = m.Move(ctx, rows.Source.Matrix, false, nil)
 		}
 		moved[k] = rows.Source.At(images.Points)

@@ -17,7 +17,8 @@ func resolveWalls(declared []leaderboard.Wall, columns []string, dim int) (finis
 	if len(declared) == 0 {
 		return nil, nil
 	}
-	walls, names := finish.Walls{}, sample.NewNames(columns, dim)
+	walls := finish.Walls{}
+	names := sample.NewNames(columns, dim)
 	for _, w := range declared {
 		limits := [2]float64{math.Inf(-1), math.Inf(1)}
 		for end, limit := range []*float64{w.Low, w.High} {
@@ -53,13 +54,16 @@ func describeFinishing(m *transport.Map, columns []string, board *leaderboard.Le
 	for k, c := range m.Forward.Columns {
 		wall, text := leaderboard.Wall{Column: name(k)}, name(k)
 		if !math.IsInf(c.Low, 0) {
-			wall.Low, text = &c.Low, fmt.Sprintf("%.6g ≤ %s", c.Low, text)
+			wall.Low = &c.Low
+			text = fmt.Sprintf("%.6g ≤ %s", c.Low, text)
 		}
 		if !math.IsInf(c.High, 0) {
-			wall.High, text = &c.High, fmt.Sprintf("%s ≤ %.6g", text, c.High)
+			wall.High = &c.High
+			text = fmt.Sprintf("%s ≤ %.6g", text, c.High)
 		}
 		if wall.Low != nil || wall.High != nil {
-			board.Walls, limits = append(board.Walls, wall), append(limits, text)
+			board.Walls = append(board.Walls, wall)
+			limits = append(limits, text)
 		}
 		if c.Curve.X != nil {
 			curved = append(curved, name(k))
@@ -67,7 +71,8 @@ func describeFinishing(m *transport.Map, columns []string, board *leaderboard.Le
 	}
 	var orders []string
 	for _, o := range m.Forward.Orders {
-		board.Orders, orders = append(board.Orders, [2]string{name(o[0]), name(o[1])}), append(orders, name(o[0])+" ≤ "+name(o[1]))
+		board.Orders = append(board.Orders, [2]string{name(o[0]), name(o[1])})
+		orders = append(orders, name(o[0])+" ≤ "+name(o[1]))
 	}
 	note := func(format string, items []string) {
 		const most = 8

@@ -32,11 +32,13 @@ func Continue(ctx context.Context, f potential.Potential, gaussian *potential.Qu
 			tails := marginal.Match(marginal.Of(rows.Source, k), marginal.Of(rows.Target, k), nil).TailSlopes()
 			for end, tail := range tails {
 				if wanted := min(tail, affine[end][k]); own[end][k] < enough*wanted {
-					lacking[end], needed[k] = max(0, wanted-max(own[end][k], 0)), true
+					lacking[end] = max(0, wanted-max(own[end][k], 0))
+					needed[k] = true
 				}
 			}
 		}
-		low, high, step := edges.values[0][k], edges.values[1][k], edges.step(k)
+		low, high := edges.values[0][k], edges.values[1][k]
+		step := edges.step(k)
 		ramps[k] = marginal.Curve{X: []float64{low - step, low, high, high + step}, Y: []float64{-lacking[0] * step, 0, 0, lacking[1] * step}}
 		if low == high {
 			ramps[k] = marginal.Curve{X: []float64{low - step, low, low + step}, Y: []float64{-lacking[0] * step, 0, lacking[1] * step}}
@@ -90,14 +92,16 @@ func (e edges) slopes(ctx context.Context, f potential.Potential) (slopes [2][]f
 		at := e.points.Take(e.rows[end][:probes])
 		beyond := at.Clone()
 		for k, v := range e.values[end] {
-			at.Row(k % probes)[k], beyond.Row(k % probes)[k] = v+sign*e.step(k), v+sign*(1+steps)*e.step(k)
+			at.Row(k % probes)[k] = v + sign*e.step(k)
+			beyond.Row(k % probes)[k] = v + sign*(1+steps)*e.step(k)
 		}
 		_, images, err := potential.Evaluate(ctx, potential.Fast(f), sample.Concat(at, beyond))
 		if err != nil {
 			return slopes, err
 		}
 		for k := range d {
-			slopes[end] = append(slopes[end], (images.Row(probes + k%probes)[k]-images.Row(k % probes)[k])/(sign*steps*e.step(k)))
+			rise := images.Row(probes + k%probes)[k] - images.Row(k % probes)[k]
+			slopes[end] = append(slopes[end], rise/(sign*steps*e.step(k)))
 		}
 	}
 	return slopes, nil

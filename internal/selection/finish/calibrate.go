@@ -26,8 +26,10 @@ func NewSurveys(raw sample.Pair) (forward, backward Survey) {
 	forward.Orders, backward.Orders = ordersOf(raw.Source, raw.Target), ordersOf(raw.Target, raw.Source)
 	parallel.For(dim, func(k int) {
 		source, target := marginal.Of(raw.Source, k), marginal.Of(raw.Target, k)
-		forward.Columns[k], forward.Tied[k] = columnOf(source, target), tiesOf(source) != nil
-		backward.Columns[k], backward.Tied[k] = columnOf(target, source), tiesOf(target) != nil
+		forward.Columns[k] = columnOf(source, target)
+		forward.Tied[k] = tiesOf(source) != nil
+		backward.Columns[k] = columnOf(target, source)
+		backward.Tied[k] = tiesOf(target) != nil
 		if len(target.Values) == 1 { // nothing says where a point came from
 			middle := source.Quantile(0.5)
 			backward.Columns[k].Curve = marginal.Curve{X: []float64{0, 1, 2}, Y: []float64{middle, middle, middle}}
@@ -79,7 +81,8 @@ func (s Survey) Calibrate(inputs sample.Set, images sample.Matrix, wanted sample
 		if misses[k] == 0 && !s.Tied[k] {
 			return
 		}
-		c, from, to := &r.Columns[k], marginal.Of(inputs.At(images), k), marginal.Of(wanted, k)
+		c := &r.Columns[k]
+		from, to := marginal.Of(inputs.At(images), k), marginal.Of(wanted, k)
 		given := marginal.Of(inputs, k)
 		slopes := tailLimits(given, from, to)
 		if misses[k] > 0 {
@@ -148,7 +151,8 @@ func (c *Column) keepEvident(from, to marginal.Distribution, doubt float64) {
 		for _, d := range []marginal.Distribution{from, to} { // the greater of two rough estimates is seldom much too small
 			noise = max(noise, (d.Quantile(ranks[knot]+2*step)-d.Quantile(ranks[knot]-2*step))/4)
 		}
-		change, fitted := math.Abs(y[knot]-x[knot]), knot > 0 && knot < len(x)-1
+		change := math.Abs(y[knot] - x[knot])
+		fitted := knot > 0 && knot < len(x)-1
 		if fitted && (x[knot] < c.Low || x[knot] > c.High) {
 			trust[knot] = 1
 		} else if fitted && change > doubt*noise && min(ranks[knot], 1-ranks[knot]) > fewestBeyond*step {
@@ -214,7 +218,8 @@ func (c *Column) partTies(inputs sample.Set, images []float64, k int, from, to m
 		copies := math.Ceil(w * resolution)
 		for range int(copies) {
 			_, position = math.Modf(position + math.Phi) // more even than random numbers
-			draws, weights = append(draws, images[i]+(2*position-1)*c.Ties.Y[tie]), append(weights, w/copies)
+			draws = append(draws, images[i]+(2*position-1)*c.Ties.Y[tie])
+			weights = append(weights, w/copies)
 		}
 	}
 	c.DrawCurve = curveBetween(marginal.New(draws, weights, nil), to, gross, slopes)

@@ -16,7 +16,8 @@ const faintShare = 0.05
 
 // faintColumns marks the faint ones, given every column's variance.
 func faintColumns(variances []float64) []bool {
-	limit, faint := faintShare*slices.Max(variances), make([]bool, len(variances))
+	limit := faintShare * slices.Max(variances)
+	faint := make([]bool, len(variances))
 	for k, variance := range variances {
 		faint[k] = variance < limit
 	}
@@ -25,12 +26,13 @@ func faintColumns(variances []float64) []bool {
 
 // FaintColumnsMiss reports whether held-out images clearly differ from held-out targets in a faint column's correlation with another.
 func FaintColumnsMiss(images, wanted sample.Set) bool {
-	const mostColumns, evidence = 64, 3.5
+	const mostColumns, evidence, rounding = 64, 3.5, 1e-9
 	if wanted.Cols > mostColumns {
 		return false
 	}
 	faint := faintColumns(wanted.Variances(wanted.Mean()))
-	rows, ours, theirs := sample.Pair{Source: images, Target: wanted}, standardised(images), standardised(wanted)
+	rows := sample.Pair{Source: images, Target: wanted}
+	ours, theirs := standardised(images), standardised(wanted)
 	// Each row's influence on a correlation, whose mean is that correlation.
 	terms := func(s sample.Set, a, b []float64, sign float64) []float64 {
 		products := floats.MulTo(make([]float64, s.Rows), a, b)
@@ -46,7 +48,7 @@ func FaintColumnsMiss(images, wanted sample.Set) bool {
 				continue
 			}
 			miss := rows.Mean(terms(images, ours[k], ours[l], 1), terms(wanted, theirs[k], theirs[l], -1))
-			if math.Abs(miss.Value) > evidence*miss.Stderr+1e-9 {
+			if math.Abs(miss.Value) > evidence*miss.Stderr+rounding {
 				return true
 			}
 		}

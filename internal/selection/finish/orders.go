@@ -20,7 +20,8 @@ func ordersOf(inputs, outputs sample.Set) [][2]int {
 	}
 	// Among d² pairs, this many rows in order by chance would be a one in thousands.
 	needed := 8 + 2*math.Log(float64(d))
-	columns, means := make([]int, d), outputs.Mean()
+	columns := make([]int, d)
+	means := outputs.Mean()
 	for k := range columns {
 		columns[k] = k
 	}

@@ -16,8 +16,9 @@ import (
 func equationsOf(s sample.Set) [][]float64 {
 	const (
 		mostColumns, rowsPerColumn = 64, 4
-		exact                      = 1e-6 // the share of a column's variance that rounding in a file may leave unexplained
-		negligible                 = 1e-3 // a coefficient of a standardised column that is only that rounding
+		exact                      = 1e-6  // the share of a column's variance that rounding in a file may leave unexplained
+		constantUnder              = 1e-24 // a variance, over the squared mean, that counts as none
+		negligible                 = 1e-3  // a coefficient of a standardised column that is only that rounding
 	)
 	if s.Cols > mostColumns || drawCount(s) < rowsPerColumn*float64(s.Cols) {
 		return nil
@@ -30,13 +31,15 @@ func equationsOf(s sample.Set) [][]float64 {
 	// Gram–Schmidt under the covariance: what is left of a column after the earlier ones either varies, or is an equation.
 	var basis, pulls, equations [][]float64
 	for k := range s.Cols {
-		own, left := covariance.Row(k)[k], make([]float64, s.Cols)
+		own := covariance.Row(k)[k]
+		left := make([]float64, s.Cols)
 		left[k] = 1
 		for at, earlier := range basis {
 			floats.AddScaled(left, -floats.Dot(left, pulls[at])/floats.Dot(earlier, pulls[at]), earlier)
 		}
-		switch pulled := pull(left); {
-		case own <= 1e-24*mean[k]*mean[k]: // a constant column has its walls
+		pulled := pull(left)
+		switch {
+		case own <= constantUnder*mean[k]*mean[k]: // a constant column has its walls
 		case floats.Dot(left, pulled) > exact*own:
 			basis, pulls = append(basis, left), append(pulls, pulled)
 		default:
@@ -68,7 +71,9 @@ func (r *Rules) balance(row, unfinished []float64) {
 			switch {
 			case math.Abs(lack) <= rounding*size:
 			case whole:
-				settled = !r.step(row, unfinished, coefficients, lack) && settled
+				if r.step(row, unfinished, coefficients, lack) {
+					settled = false
+				}
 			default:
 				r.spread(row, coefficients, lack)
 				settled = false
@@ -143,10 +148,13 @@ func linksOf(s sample.Set, columns []Column) []Link {
 		if !c.Coarse || math.IsInf(c.Low, 0) {
 			continue
 		}
-		pattern, least, on := make([]byte, s.Rows), math.Inf(1), 0.0
+		pattern := make([]byte, s.Rows)
+		least := math.Inf(1)
+		on := 0.0
 		for i, v := range s.Column(k) {
 			if v <= c.Low {
-				pattern[i], on = 1, on+s.DrawsAt(i)
+				pattern[i] = 1
+				on += s.DrawsAt(i)
 			} else {
 				least = min(least, v)
 			}

@@ -13,6 +13,9 @@ import (
 // naturalCeilings are the upper limits of negative amounts, shares, percentages and bytes.
 var naturalCeilings = []float64{0, 1, 100, 255}
 
+// The ranks, counted from a limit, at which the distances from it are compared.
+const nearRank, denseRank, medianRank, farRank, farthestRank = 0.02, 0.05, 0.5, 0.98, 0.999
+
 // wallsOf returns the limits that a column's values press against, or infinities. The mere end of a sample is not one:
 // a wall is an atom at the end, or a natural limit that the values come up to.
 func wallsOf(d marginal.Distribution, atoms []int) (low, high float64) {
@@ -23,13 +26,16 @@ func wallsOf(d marginal.Distribution, atoms []int) (low, high float64) {
 	case d.Min() >= 0 && presses(d.Quantile):
 		low = 0
 	}
-	if slices.Contains(atoms, len(d.Values)-1) && (len(d.Values) <= 2 || d.Mass(len(d.Values)-1) > d.Mass(len(d.Values)-2)) {
-		return low, d.Max() // where the masses fall towards the end, as those of counts do, there may be more beyond it
+	// Where the masses fall towards the end, as those of counts do, there may be more beyond it.
+	last := len(d.Values) - 1
+	if slices.Contains(atoms, last) && (len(d.Values) <= 2 || d.Mass(last) > d.Mass(last-1)) {
+		return low, d.Max()
 	}
 	for _, ceiling := range naturalCeilings {
 		distance := func(rank float64) float64 { return ceiling - d.Quantile(1-rank) }
 		// Positive values that merely stop short of a ceiling are common, so they must come very close to it.
-		near := ceiling == 0 || d.Min() >= 0 && distance(0) < (distance(0.02)-distance(0)) && distance(0.02) < distance(0.5)/10
+		veryClose := distance(0) < distance(nearRank)-distance(0) && distance(nearRank) < distance(medianRank)/10
+		near := ceiling == 0 || d.Min() >= 0 && veryClose
 		if d.Max() <= ceiling && near && presses(distance) {
 			return low, ceiling
 		}
@@ -41,9 +47,9 @@ func wallsOf(d marginal.Distribution, atoms []int) (low, high float64) {
 // dense right up to it, or their tail on that side is cut so short that the other tail, mirrored, would cross it.
 func presses(distance func(rank float64) float64) bool {
 	const dense, skewed = 0.25, 1.4
-	median := distance(0.5)
-	near, far := median-distance(0.02), distance(0.98)-median
-	return distance(0.05) <= dense*median || far > skewed*near && distance(0.999)-median > median
+	median := distance(medianRank)
+	near, far := median-distance(nearRank), distance(farRank)-median
+	return distance(denseRank) <= dense*median || far > skewed*near && distance(farthestRank)-median > median
 }
 
 // spreadWalls makes the walls agree with the orders: a column is no lower than one that it is over, and the other way round.

@@ -42,7 +42,7 @@ func newContrast(pair sample.Pair, seed uint64) contrast {
 
 	// Fewer rows have a larger error, by a known factor. Groups keep theirs, however many rows they have.
 	pair.Source.Labels, pair.Target.Labels = nil, nil
-	thin := pair.Thin(mostRows, policy.Verdict.Rand(seed, 3))
+	thin := pair.Thin(mostRows, policy.Verdict.Rand(seed, policy.ContrastRows))
 	gains := [2]float64{1, 1}
 	for side, s := range thin.Sides() {
 		if s.Groups == nil {
@@ -56,7 +56,8 @@ func newContrast(pair sample.Pair, seed uint64) contrast {
 		// Each row's pull on the two changes.
 		var onMean, onDeviation [2][]float64
 		for side, s := range thin.Sides() {
-			factor, deviation := float64(2*side-1)*gains[side], cmp.Or(c.deviations[side][k], 1)
+			factor := float64(2*side-1) * gains[side]
+			deviation := cmp.Or(c.deviations[side][k], 1)
 			onMean[side], onDeviation[side] = s.Column(k), make([]float64, s.Rows)
 			for i, v := range onMean[side] {
 				v -= c.means[side][k]
@@ -139,7 +140,8 @@ func (c contrast) effectP(pair sample.Pair, seed uint64) float64 {
 	if fromMeans == twosample.LeastP || twosample.TooFewGroups(pair.Source, pair.Target) {
 		return fromMeans
 	}
-	shuffled := twosample.Compare(pair.Source, pair.Target, twosample.Settings{ExpectShift: true}, policy.Verdict.Rand(seed, 4))
+	rng := policy.Verdict.Rand(seed, policy.EffectTest)
+	shuffled := twosample.Compare(pair.Source, pair.Target, twosample.Settings{ExpectShift: true}, rng)
 	if groupCount(pair) == 0 && 1/(1/c.sizes[0]+1/c.sizes[1]) > manyMore*shuffled.Size {
 		return min(1, 2*min(fromMeans, shuffled.P))
 	}

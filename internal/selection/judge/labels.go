@@ -15,9 +15,9 @@ type OfLabel struct {
 	*Judgement
 }
 
-// SpeakFor turns the pooled map's verdict into one on the model as it is saved, in which each label has its own map.
+// CombineWith turns the pooled map's verdict into one on the model as it is saved, in which each label has its own map.
 // The labels divide the false-alarm rate between them. The changes, the gains and the distances stay the pooled ones.
-func (j *Judgement) SpeakFor(labels []OfLabel) {
+func (j *Judgement) CombineWith(labels []OfLabel) {
 	labels = slices.DeleteFunc(slices.Clone(labels), func(l OfLabel) bool { return l.Judgement == nil })
 	if len(labels) == 0 {
 		return
@@ -68,7 +68,8 @@ func (j *Judgement) matchAll(labels []OfLabel) {
 		}
 		couldNotFail = couldNotFail || !*l.Matches && l.leastP*tested/singleShare >= twosample.Level
 		for _, miss := range l.Misses {
-			miss.Label, miss.P = l.Name, min(miss.P*tested/singleShare, max(miss.P, soManyFail))
+			miss.Label = l.Name
+			miss.P = min(miss.P*tested/singleShare, max(miss.P, soManyFail))
 			if miss.P < twosample.Level {
 				j.Misses = append(j.Misses, miss)
 			}
@@ -107,7 +108,8 @@ func (j *Judgement) poolColumns(labels []OfLabel) {
 
 	// A label without a verdict has the pooled map, and so its error.
 	pooledShare := max(0, 1-total)
-	variances, replicates := make([]float64, len(j.Changes)), j.SamplingError.Replicates
+	variances := make([]float64, len(j.Changes))
+	replicates := j.SamplingError.Replicates
 	for k := range variances {
 		variances[k] = pooledShare * j.variances[k]
 	}

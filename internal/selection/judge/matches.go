@@ -37,7 +37,7 @@ func (j *Judgement) testMatch(h HeldOut, columns []string, seed uint64) (gaps []
 	if fewGroups {
 		moved.Groups, target.Groups = nil, nil
 	}
-	result := twosample.Compare(moved, target, twosample.Settings{Inflation: h.Inflation}, policy.Verdict.Rand(seed, 1))
+	result := twosample.Compare(moved, target, twosample.Settings{Inflation: h.Inflation}, policy.Verdict.Rand(seed, policy.MatchTest))
 	j.TestedRows, j.leastP = result.Rows, result.LeastP
 
 	for k, column := range result.Columns {
@@ -71,7 +71,8 @@ func matters(m leaderboard.Miss) bool { return !m.Trifle }
 // conclude orders the misses, and draws from them the answer and the columns that fail.
 func (j *Judgement) conclude() {
 	slices.SortStableFunc(j.Misses, func(a, b leaderboard.Miss) int { return cmp.Compare(b.Size, a.Size) })
-	j.Matches, j.Undecided = new(!slices.ContainsFunc(j.Misses, matters)), ""
+	j.Matches = new(!slices.ContainsFunc(j.Misses, matters))
+	j.Undecided = ""
 	j.MismatchedColumns = []string{}
 	named := map[string]bool{}
 	for _, miss := range j.Misses {
@@ -118,8 +119,8 @@ func relationMiss(r twosample.Relation, columns []string) leaderboard.Miss {
 // measureDistances compares the discrepancy that the map leaves with the one that it started from.
 // units has a deviation for each column.
 func (j *Judgement) measureDistances(h HeldOut, units []float64, seed uint64) {
-	before := twosample.Distance(h.Source, h.Target, units, policy.Verdict.Rand(seed, 2))
-	after := twosample.Distance(h.Moved, h.Target, units, policy.Verdict.Rand(seed, 2))
+	before := twosample.Distance(h.Source, h.Target, units, policy.Verdict.Rand(seed, policy.Distances))
+	after := twosample.Distance(h.Moved, h.Target, units, policy.Verdict.Rand(seed, policy.Distances))
 	j.Distance, j.NoiseFloor = after.Distance, after.Floor
 	j.distances = [2]float64{before.Distance, after.Distance}
 	j.apart = before.Distance > before.Floor

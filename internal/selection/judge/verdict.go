@@ -65,7 +65,8 @@ func (c Case) Judge(ctx context.Context) (*Judgement, error) {
 		if c.Growth != nil {
 			asGiven = newContrast(c.Raw, c.Seed)
 		}
-		j.EffectP, j.Groups = new(asGiven.effectP(c.Raw, c.Seed)), groupCount(c.Raw)
+		j.EffectP = new(asGiven.effectP(c.Raw, c.Seed))
+		j.Groups = groupCount(c.Raw)
 	})
 	j.stateRemoved()
 	j.Changes = differences.changes(c.Columns, gaps)
@@ -118,7 +119,8 @@ func (c Case) w2Squared(ctx context.Context) (leaderboard.Estimate, error) {
 	if err != nil {
 		return leaderboard.Estimate{}, err
 	}
-	score, frame := units.Convert(c.Score), c.Frame.AsAsked()
+	score := units.Convert(c.Score)
+	frame := c.Frame.AsAsked()
 	shift := frame.Offset(&frame.Target, &frame.Source)
 	terms := func(s sample.Set, unit, sign float64, potential []float64) []float64 {
 		out := make([]float64, s.Rows)

@@ -70,7 +70,8 @@ func weigh(point []float64, points sample.Matrix, near []int32, count int) []Par
 		neighbours[at] = neighbour{int(j), distance * distance}
 	}
 	slices.SortStableFunc(neighbours, func(a, b neighbour) int { return cmp.Compare(a.square, b.square) })
-	width, closest := math.SmallestNonzeroFloat64, neighbours[:min(rowsForWidth, len(neighbours))]
+	width := math.SmallestNonzeroFloat64
+	closest := neighbours[:min(rowsForWidth, len(neighbours))]
 	for _, n := range closest {
 		width += (n.square - closest[0].square) / float64(len(closest))
 	}

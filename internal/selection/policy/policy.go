@@ -130,6 +130,34 @@ const (
 	Replicates
 )
 
+// The indices of the Clusters stream. The first two are for the search on each side.
+const (
+	ClusterRows = 2 + iota
+	AlignmentRows
+)
+
+// The indices of the Components stream.
+const (
+	ComponentRows = iota
+	ComponentFolds
+)
+
+// The indices of the Finishing stream.
+const (
+	CalibrationRows = iota
+	CorrelationRows
+	InvertedRows
+)
+
+// The indices of the Verdict stream.
+const (
+	MovedRows = iota
+	MatchTest
+	Distances
+	ContrastRows
+	EffectTest
+)
+
 // Rand returns the stream's generator for a seed. index tells repeated uses apart.
 func (s Stream) Rand(seed uint64, index int) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, uint64(s)<<32|uint64(index)))

@@ -17,17 +17,17 @@ import (
 // clusterLayout is one side's clusters.
 type clusterLayout struct {
 	centres sample.Matrix
-	// says is each cluster's weight in the search. All count alike, but for the very small.
-	says []float64
+	// weights has each cluster's weight in the search. All count alike, but for the very small.
+	weights []float64
 	// spread is the root mean square distance of a point from its cluster's centre.
 	spread float64
 }
 
 func newClusterLayout(s sample.Set, found cluster.Clustering) clusterLayout {
-	const fullSay = 0.03 // the share from which a cluster counts in full
-	l := clusterLayout{centres: found.Centres, says: make([]float64, found.Centres.Rows)}
+	const fullWeight = 0.03 // the share from which a cluster counts in full
+	l := clusterLayout{centres: found.Centres, weights: make([]float64, found.Centres.Rows)}
 	for i, c := range (potential.Gate{Centres: found.Cells, Pieces: found.ClusterOf}).Assign(s.Matrix) {
-		l.says[c] = min(fullSay, l.says[c]+s.Weights[i])
+		l.weights[c] = min(fullWeight, l.weights[c]+s.Weights[i])
 		l.spread += s.Weights[i] * squaredDistance(s.Row(i), found.Centres.Row(int(c)))
 	}
 	l.spread = math.Sqrt(l.spread)
@@ -84,21 +84,21 @@ func alignClusters(source, target clusterLayout, noMove potential.Affine) potent
 		for range rounds {
 			moved := potential.Affine{Scale: 1, Shift: shift}.Apply(scaled)
 			pull, mass := make([]float64, dim), 0.0
-			cost = preference * floats.Max(source.says) * min(limit, floats.Dot(shift, shift), squaredDistance(shift, noMove.Shift))
-			link := func(i, j int, say float64) {
+			cost = preference * floats.Max(source.weights) * min(limit, floats.Dot(shift, shift), squaredDistance(shift, noMove.Shift))
+			link := func(i, j int, weight float64) {
 				square := squaredDistance(moved.Row(i), target.centres.Row(j))
-				cost += say * min(square, limit)
+				cost += weight * min(square, limit)
 				if square < limit {
-					floats.AddScaled(pull, say, target.centres.Row(j))
-					floats.AddScaled(pull, -say, moved.Row(i))
-					mass += say
+					floats.AddScaled(pull, weight, target.centres.Row(j))
+					floats.AddScaled(pull, -weight, moved.Row(i))
+					mass += weight
 				}
 			}
 			for i, j := range cluster.Nearest(moved, target.centres) {
-				link(i, int(j), source.says[i])
+				link(i, int(j), source.weights[i])
 			}
 			for j, i := range cluster.Nearest(target.centres, moved) {
-				link(int(i), j, target.says[j])
+				link(int(i), j, target.weights[j])
 			}
 			if mass > 0 {
 				floats.AddScaled(shift, 1/mass, pull)

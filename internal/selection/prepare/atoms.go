@@ -41,8 +41,9 @@ func countDraws(c Cloud, weights []float64) []float64 {
 		counts = c.Weights
 	}
 	once := commonFactor(counts)
+	const most = 0.8 // of the points
 	singles := floats.Count(func(count float64) bool { return count == once }, counts)
-	mostlySingle := float64(singles) >= 0.8*float64(c.Rows)
+	mostlySingle := float64(singles) >= most*float64(c.Rows)
 	for k, count := range counts {
 		if c.Weights[k] <= heavyShare*total || count < heavyDraws*once {
 			continue

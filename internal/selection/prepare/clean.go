@@ -62,7 +62,9 @@ func (c Cloud) without(marked []bool) Cloud {
 			kept = append(kept, k)
 		}
 	}
-	c.Set, c.Copies, c.Rare = c.Subset(kept), sample.Pick(c.Copies, kept), sample.Pick(c.Rare, kept)
+	c.Set = c.Subset(kept)
+	c.Copies = sample.Pick(c.Copies, kept)
+	c.Rare = sample.Pick(c.Rare, kept)
 	return c
 }
 
@@ -80,7 +82,9 @@ func merge(points sample.Matrix, weights []float64, groups []int32) merged {
 	m := merged{make([]int, 0, n), make([]float64, 0, n), make([]float64, 0, n), make([]int, n)}
 	// The table is open-addressed, which is several times faster than a map. A slot holds a hash's top bits and a point's number from 1.
 	size := uint64(1) << (bits.Len(uint(n)) + 1)
-	table, mask, salt := make([]uint64, size), size-1, rand.Uint64()
+	table := make([]uint64, size)
+	mask := size - 1
+	salt := rand.Uint64()
 	for i := range n {
 		weight, key := 1.0, salt
 		if weights != nil {

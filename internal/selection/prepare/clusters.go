@@ -28,7 +28,7 @@ type clusterSearch struct {
 
 func (p *Problem) findClusters(rare [2][]bool, seed uint64) clusterSearch {
 	const mostRows = 3000
-	c := clusterSearch{rows: p.Thin(mostRows, policy.Clusters.Rand(seed, 2))}
+	c := clusterSearch{rows: p.Thin(mostRows, policy.Clusters.Rand(seed, policy.ClusterRows))}
 	parallel.For(2, func(side int) {
 		points, whole := c.rows.Sides()[side].Matrix, p.Sides()[side]
 		if rare[side] != nil && points.Rows < whole.Rows { // a subsample may have missed them
@@ -46,7 +46,7 @@ func (p *Problem) findClusters(rare [2][]bool, seed uint64) clusterSearch {
 		const rowsToCheck = 500
 		source, target := newClusterLayout(c.rows.Source, c.found[0]), newClusterLayout(c.rows.Target, c.found[1])
 		byCentres := alignClusters(source, target, p.Frame.Into(&p.Frame.Source, &p.Frame.Target))
-		few := c.rows.Thin(rowsToCheck, policy.Clusters.Rand(seed, 3))
+		few := c.rows.Thin(rowsToCheck, policy.Clusters.Rand(seed, policy.AlignmentRows))
 		return betterCovering(few, byCentres, alignRanges(c.rows, byCentres.Scale))
 	})
 	return c
@@ -95,7 +95,8 @@ func (p *Problem) balanceClusters(ctx context.Context, c clusterSearch) (balance
 	}
 	p.label(gates)
 	// Clusters that were joined into one part may still differ in share.
-	what, balanced := "separated groups of clusters", count == min(c.found[0].Centres.Rows, c.found[1].Centres.Rows)
+	what := "separated groups of clusters"
+	balanced = count == min(c.found[0].Centres.Rows, c.found[1].Centres.Rows)
 	if balanced {
 		what = "separated clusters"
 	}
@@ -185,6 +186,7 @@ func matchClusters(source, target sample.Matrix) (labelOf [2][]int32, count int)
 
 // sharesAgree tests each label's difference in share against its standard error.
 func sharesAgree(labelled sample.Pair, count int) bool {
+	const rounding = 1e-12
 	limit := distuv.UnitNormal.Quantile(1 - policy.SharesDiffer/2/float64(count))
 	plain := labelled
 	plain.Source.Labels, plain.Target.Labels = nil, nil
@@ -199,7 +201,7 @@ func sharesAgree(labelled sample.Pair, count int) bool {
 	}
 	for label := range count {
 		difference := plain.Mean(indicator(labelled.Source, label, 1), indicator(labelled.Target, label, -1))
-		if math.Abs(difference.Value) > limit*difference.Stderr+1e-12 {
+		if math.Abs(difference.Value) > limit*difference.Stderr+rounding {
 			return false
 		}
 	}

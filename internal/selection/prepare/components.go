@@ -38,9 +38,9 @@ func (f *Frame) chooseComponents(ctx context.Context, raw sample.Pair, s Setting
 	}
 	dense := gaussian.IsDense(raw.Source, raw.Target)
 	if !dense { // a whole matrix is judged on all the rows that it would get
-		raw = raw.Thin(max(fewestRows, mostValues/raw.Source.Cols), policy.Components.Rand(s.Seed, 0))
+		raw = raw.Thin(max(fewestRows, mostValues/raw.Source.Cols), policy.Components.Rand(s.Seed, policy.ComponentRows))
 	}
-	partition, err := s.Split(f.EnterPair(raw), policy.DefaultFolds, policy.Components.Rand(s.Seed, 1))
+	partition, err := s.Split(f.EnterPair(raw), policy.DefaultFolds, policy.Components.Rand(s.Seed, policy.ComponentFolds))
 	if err != nil {
 		return 0, nil //nolint:nilerr // too few rows to hold any out say nothing of components
 	}
@@ -150,14 +150,15 @@ func (t *componentTrial) onAllColumns(noMove potential.Potential, dense bool) []
 		return scores
 	}
 	full, err := gaussian.Fit(t.train.Source, t.train.Target)
+	var shrunk *potential.Quadratic
 	if err == nil {
-		var shrunk *potential.Quadratic
-		if shrunk, err = gaussian.Shrink(full, t.train.Source, t.train.Target); err == nil {
-			return append(scores, t.score(full), t.score(shrunk))
-		}
+		shrunk, err = gaussian.Shrink(full, t.train.Source, t.train.Target)
 	}
-	t.err = cmp.Or(t.err, err)
-	return nil
+	if err != nil {
+		t.err = cmp.Or(t.err, err)
+		return nil
+	}
+	return append(scores, t.score(full), t.score(shrunk))
 }
 
 func (t *componentTrial) columnSlopes() potential.Potential {

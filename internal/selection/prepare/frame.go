@@ -39,9 +39,11 @@ type Side struct {
 	Low, High []float64
 }
 
-// NewFrame measures two samples, each of which must have two distinct rows.
-func NewFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error) {
-	f, sets, variances := new(Frame), pair.Sides(), [2][]float64{}
+// newFrame measures two samples, each of which must have two distinct rows.
+func newFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error) {
+	f := new(Frame)
+	sets := pair.Sides()
+	var variances [2][]float64
 	sides := [2]*Side{&f.Source, &f.Target}
 	parallel.For(2, func(k int) {
 		*sides[k] = locate(sets[k])
@@ -71,8 +73,9 @@ func NewFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error)
 		return f, nil
 	}
 
-	components, ours := s.Components, s.Adapt && !s.KeepCost && s.Components == 0
-	if ours && dim >= wideFrom {
+	components := s.Components
+	automatic := s.Adapt && !s.KeepCost && s.Components == 0
+	if automatic && dim >= wideFrom {
 		var err error
 		if components, err = f.chooseComponents(ctx, pair, s); err != nil {
 			return nil, err
@@ -82,7 +85,7 @@ func NewFrame(ctx context.Context, pair sample.Pair, s Settings) (*Frame, error)
 	if components > 0 && components < dim {
 		return f, f.project(pair, components)
 	}
-	if ours && !s.Standardize {
+	if automatic && !s.Standardize {
 		f.Scales = liftScales(spreads)
 		f.Lifted = f.Scales != nil
 		f.setUnits(variances)
@@ -171,7 +174,8 @@ const valuesPerTask = 1 << 14
 
 // scaled returns the points less the side's centre, over the scales, times factor.
 func (f *Frame) scaled(side *Side, points sample.Matrix, factor float64) sample.Matrix {
-	out, factors := sample.NewMatrix(points.Rows, points.Cols), slices.Repeat([]float64{factor}, points.Cols)
+	out := sample.NewMatrix(points.Rows, points.Cols)
+	factors := slices.Repeat([]float64{factor}, points.Cols)
 	if f.Scales != nil {
 		floats.Div(factors, f.Scales)
 	}
@@ -262,7 +266,8 @@ func (f *Frame) Extent(side *Side) float64 {
 func (s *Side) Outside(points sample.Matrix) (rows []int) {
 	low, high := slices.Clone(s.Low), slices.Clone(s.High)
 	for k := range low {
-		margin := cmp.Or((high[k]-low[k])/2, 1e-6*math.Abs(high[k])) // a constant column may have been rounded
+		const rounding = 1e-6 // a constant column may have been rounded
+		margin := cmp.Or((high[k]-low[k])/2, rounding*math.Abs(high[k]))
 		low[k], high[k] = low[k]-margin, high[k]+margin
 	}
 	for i := range points.Rows {

@@ -55,7 +55,8 @@ func serialCorrelation(points sample.Matrix) (correlation float64, rows int) {
 // which a stack cannot accept of most of them, since it would then prefer whichever candidate follows the training rows most closely.
 func (p *Problem) dropSeenRows(clouds []Cloud, stacking bool) error {
 	for side := range 2 {
-		test, names := &clouds[side+2], [2]string{p.Summaries[side].Name, p.Summaries[side+2].Name}
+		test := &clouds[side+2]
+		names := [2]string{p.Summaries[side].Name, p.Summaries[side+2].Name}
 		seen, count := seenRows(clouds[side], *test)
 		if count == 0 {
 			continue

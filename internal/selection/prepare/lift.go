@@ -22,6 +22,7 @@ const (
 
 // liftScales returns what to divide each column by, given their spreads, or nil if none needs lifting.
 func liftScales(spreads []float64) []float64 {
+	const rounding = 1e-9
 	var order []int // of the columns that vary, from the widest down
 	for k, spread := range spreads {
 		if spread > 0 {
@@ -37,7 +38,7 @@ func liftScales(spreads []float64) []float64 {
 		scales, added := slices.Repeat([]float64{1}, len(spreads)), 0.0
 		for place, depth := range liftedDepths(sample.Pick(spreads, order), slack) {
 			k := order[place]
-			if lifted := spreads[order[0]] * math.Exp(-depth); lifted > (1+1e-9)*spreads[k] {
+			if lifted := spreads[order[0]] * math.Exp(-depth); lifted > (1+rounding)*spreads[k] {
 				scales[k] = spreads[k] / lifted
 				added += lifted*lifted - spreads[k]*spreads[k]
 			}

@@ -84,7 +84,7 @@ func radiiOf(s sample.Set) radii {
 
 // beyond lists the rows outside the innermost such shell, if there is one, and gives the median distance.
 func (r radii) beyond(s shell) (rows []int, bulk float64) {
-	const fewestRows, handful = 20, 5
+	const fewestRows, handful, rounding = 20, 5, 1e-9
 	// Most samples have too much mass near their edge for any shell, and need no sorting.
 	inner, outerMass := floats.Max(r.distances)/s.ratio, 0.0
 	for i, distance := range r.distances {
@@ -92,7 +92,7 @@ func (r radii) beyond(s shell) (rows []int, bulk float64) {
 			outerMass += r.Weights[i]
 		}
 	}
-	if r.Rows < fewestRows || outerMass > max(s.share, 1.0/fewestRows)+1e-9 {
+	if r.Rows < fewestRows || outerMass > max(s.share, 1.0/fewestRows)+rounding {
 		return nil, 0
 	}
 	order := make([]int, r.Rows)
@@ -103,7 +103,7 @@ func (r radii) beyond(s shell) (rows []int, bulk float64) {
 	mass := 0.0
 	for k, i := range order[:r.Rows/2] {
 		mass += r.Weights[i]
-		if mass > s.share+1e-9 && (k >= handful || mass > 1.0/fewestRows+1e-9) {
+		if mass > s.share+rounding && (k >= handful || mass > 1.0/fewestRows+rounding) {
 			break
 		}
 		if next := r.distances[order[k+1]]; next > 0 && r.distances[i] > s.ratio*next {
@@ -136,11 +136,13 @@ func median(m sample.Matrix) []float64 {
 	rows := make([]int, min(m.Rows, mostRows))
 	for at := range rows {
 		rows[at] = at
-		if _, place := math.Modf(float64(at) * math.Phi); m.Rows > mostRows {
+		if m.Rows > mostRows {
+			_, place := math.Modf(float64(at) * math.Phi)
 			rows[at] = int(place * float64(m.Rows))
 		}
 	}
-	picked, centre := m.Take(rows), make([]float64, m.Cols)
+	picked := m.Take(rows)
+	centre := make([]float64, m.Cols)
 	for k := range centre {
 		column := picked.Column(k)
 		slices.Sort(column)

@@ -88,7 +88,7 @@ func Run(ctx context.Context, inputs []sample.Input, s Settings) (*Problem, erro
 	}
 
 	p.Raw = numbered(clouds[0], clouds[1])
-	p.Frame, err = NewFrame(ctx, p.Raw, s)
+	p.Frame, err = newFrame(ctx, p.Raw, s)
 	if err != nil {
 		return nil, err
 	}
@@ -181,7 +181,8 @@ func columnsOf(inputs []sample.Input) []string {
 // Clean merges the equal rows of each input, drops those without weight, and numbers the groups alike in all.
 // The inputs come in pairs of a source and a target, whose gross outliers are found together.
 func Clean(inputs []sample.Input, keepOutliers bool) []Cloud {
-	groups, clouds := numberGroups(inputs), make([]Cloud, len(inputs))
+	groups := numberGroups(inputs)
+	clouds := make([]Cloud, len(inputs))
 	parallel.For(len(inputs), func(k int) { clouds[k] = clean(inputs[k].Points, inputs[k].Weights, groups[k]) })
 	for first := 0; first+1 < len(clouds) && !keepOutliers; first += 2 {
 		outliers, rare := screen(clouds[first].Set, clouds[first+1].Set)

@@ -16,10 +16,10 @@ type Scoring struct {
 
 // Criterion returns J on held-out samples in a frame's working coordinates, given the Gaussian potential of the training rows.
 func (s Scoring) Criterion(f *Frame, heldOut sample.Pair, gaussian *potential.Quadratic) *semidual.Criterion {
-	const leastGap = 1e-12
+	const leastGap, tighter = 1e-12, 10
 	c := &semidual.Criterion{Pair: heldOut, Gaussian: gaussian}
 	if s.Tolerance > 0 {
-		c.Gap = max(leastGap, min(s.Tolerance/10, potential.DefaultGap))
+		c.Gap = max(leastGap, min(s.Tolerance/tighter, potential.DefaultGap))
 	}
 	if s.Delta > 0 {
 		origin := f.Into(f.Raw(), &f.Source).Shift

@@ -55,7 +55,10 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 		}
 
 		// Of all common shares, the harmonic mean of the two sides' rows leaves the most rows' worth of evidence.
-		masses := [2]float64{floats.Sum(sample.Pick(p.Source.Weights, rows[0][k])), floats.Sum(sample.Pick(p.Target.Weights, rows[1][k]))}
+		masses := [2]float64{
+			floats.Sum(sample.Pick(p.Source.Weights, rows[0][k])),
+			floats.Sum(sample.Pick(p.Target.Weights, rows[1][k])),
+		}
 		share := 1 / (1/(masses[0]*p.Source.EffectiveSize()) + 1/(masses[1]*p.Target.EffectiveSize()))
 		for side, f := range factors {
 			floats.Scale(share/max(masses[side], leastFactor*leastFactor), w.values[side])
@@ -76,9 +79,10 @@ func (p *Problem) unbalance(ctx context.Context, clusters clusterSearch, reach f
 	if count > 1 {
 		p.label(gates)
 	}
+	percentMoved := func(from, to sample.Set) float64 { return 100 / 2 * floats.Distance(from.Weights, to.Weights, 1) }
 	p.note("Mass need not balance: weights move %.0f%% of the source's mass and %.0f%% of the target's, so that like goes to like. "+
 		"Scores and the verdict are for the weighted samples.",
-		50*floats.Distance(before.Source.Weights, p.Source.Weights, 1), 50*floats.Distance(before.Target.Weights, p.Target.Weights, 1))
+		percentMoved(before.Source, p.Source), percentMoved(before.Target, p.Target))
 	return nil
 }
 
@@ -161,7 +165,8 @@ func planWeights(ctx context.Context, part sample.Pair, starts []potential.Affin
 	centres := cluster.Centres(sample.Concat(moved.Source.Matrix, moved.Target.Matrix), count, rng)
 	w := cellWeights{cells: [2]sample.Matrix{move.Inverse().Apply(centres), centres}}
 	for side, planned := range [2][]float64{plan.SourceMass, plan.TargetMass} {
-		s, total := moved.Sides()[side], floats.Sum(planned)
+		s := moved.Sides()[side]
+		total := floats.Sum(planned)
 		for _, rows := range cluster.Members(cluster.Nearest(s.Matrix, centres), centres.Rows) {
 			factor := 1.0 // for a cell in which this side has no rows
 			if rows != nil && total > 0 {
@@ -183,8 +188,9 @@ type planner struct {
 func newPlanner(pair sample.Pair, rho float64) planner {
 	const neighbour, probes, tolerance = 20, 200, 1e-3
 	const epsShare, rhoOverEps = 0.08, 2 // of the mean squared distance to that neighbour
+	const probeSeed, probeStream = 0, 0  // the probes do not depend on the user's seed
 	target := pair.Target
-	few := target.Thin(probes, rand.New(rand.NewPCG(0, 0)))
+	few := target.Thin(probes, rand.New(rand.NewPCG(probeSeed, probeStream)))
 	spacing := 0.0
 	for i, near := range pairs.Nearest(few.Matrix, target.Matrix, neighbour+1) {
 		squares := make([]float64, len(near))

@@ -21,8 +21,8 @@ type Settings struct {
 	Store Store
 	// Deadline ends the race with the last round that was completed.
 	Deadline policy.Deadline
-	// Audition drops, after the first of several folds, the costly candidates that show no promise there.
-	Audition bool
+	// Screen drops, after the first of several folds, the costly candidates that show no promise there.
+	Screen bool
 	// Progress, unless nil, is told of each finished fit. points is the size of the round's subsample, or zero in the last round.
 	Progress func(points, done, total int)
 }
@@ -59,10 +59,12 @@ func Run(ctx context.Context, folds *split.Folds, candidates []Candidate, s Sett
 	}
 	for _, points := range s.schedule(folds.Kept[0].Train, running) {
 		started := time.Now()
-		r, entrants, waiting := round{Fitter: s.fitter(points), folds: folds}, running, []Candidate(nil)
-		if points == 0 && s.Audition && s.Deadline.IsZero() && folds.Count() > 1 {
+		r := round{Fitter: s.fitter(points), folds: folds}
+		entrants := running
+		var waiting []Candidate
+		if points == 0 && s.Screen && s.Deadline.IsZero() && folds.Count() > 1 {
 			var behind []*Result
-			entrants, behind, r = s.audition(ctx, folds, running)
+			entrants, behind, r = s.screen(ctx, folds, running)
 			dropped = append(dropped, behind...)
 		}
 		if points > 0 {
@@ -148,6 +150,9 @@ func (s Standings) with(dropped []*Result) Standings {
 	return s
 }
 
+// mostReportedErrors caps the number of standard errors in a message.
+const mostReportedErrors = 999
+
 // sift keeps what might yet win. Families gain from more rows at different rates, so each keeps its best.
 // So do the candidates of an elastic family, which are all kept.
 func (s Standings) sift() (survivors []Candidate, dropped []*Result) {
@@ -157,7 +162,7 @@ func (s Standings) sift() (survivors []Candidate, dropped []*Result) {
 		if r.Status.Scored() && rival != nil && !safe {
 			gap := semidual.Difference(s.Folds.HeldOut, r.Score, rival.Score)
 			if behind := gap.Value / gap.Widened(); behind > policy.DropBehind {
-				reason := fmt.Sprintf("%.0f standard errors behind %s on %d rows", min(behind, 999), rival.ID, s.Points)
+				reason := fmt.Sprintf("%.0f standard errors behind %s on %d rows", min(behind, mostReportedErrors), rival.ID, s.Points)
 				dropped = append(dropped, skipped(r.Candidate, reason))
 				continue
 			}

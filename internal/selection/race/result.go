@@ -66,7 +66,7 @@ type attempt struct {
 	err   error
 }
 
-func (a attempt) lightened() attempt {
+func (a attempt) withoutFit() attempt {
 	a.fit.Potential, a.score.Preimages = nil, sample.Matrix{}
 	return a
 }

@@ -36,8 +36,8 @@ func (r round) run(ctx context.Context, candidates []Candidate, deadline policy.
 			others = append(others, c)
 		}
 	}
-	results := slices.Concat(r.play(ctx, instant, nil)...)
-	for _, rungs := range r.play(timed, others, nil) {
+	results := slices.Concat(r.runChains(ctx, instant, nil)...)
+	for _, rungs := range r.runChains(timed, others, nil) {
 		results = append(results, r.growLadder(timed, rungs, candidates)...)
 	}
 	return results
@@ -80,7 +80,7 @@ func (r round) growLadder(ctx context.Context, rungs []*Result, entered []Candid
 		next := NewCandidate(best.Family, params, nil)
 		next.Hidden = best.Hidden
 		_, next.ID = Add(slices.Clone(entered), next)
-		result := r.play(ctx, []chain{{next}}, best)[0][0]
+		result := r.runChains(ctx, []chain{{next}}, best)[0][0]
 		switch {
 		case above:
 			rungs = slices.Insert(rungs, 0, result)
@@ -101,8 +101,8 @@ func (r round) leadsWithinNoise(lower, upper *Result) bool {
 	return lead.Value > 0 && lead.Value < policy.RungLead*lead.Stderr
 }
 
-// play runs each chain on each fold, starting from neighbour if there is one. It returns the results chain by chain.
-func (r round) play(ctx context.Context, chains []chain, neighbour *Result) [][]*Result {
+// runChains runs each chain on each fold, starting from neighbour if there is one. It returns the results chain by chain.
+func (r round) runChains(ctx context.Context, chains []chain, neighbour *Result) [][]*Result {
 	kept, count := len(r.folds.Kept), r.folds.Count()
 	attempts := make([][][]attempt, len(chains)) // by chain, candidate and fold
 	for c, members := range chains {
@@ -114,7 +114,8 @@ func (r round) play(ctx context.Context, chains []chain, neighbour *Result) [][]
 	runChain := func(c, k int, fold split.Fold, foldErr error) {
 		var previous attempt
 		if neighbour != nil && k < kept {
-			previous.fit.Potential, previous.score.Preimages = neighbour.Fits[k], neighbour.preimages[k]
+			previous.fit.Potential = neighbour.Fits[k]
+			previous.score.Preimages = neighbour.preimages[k]
 		}
 		for at, candidate := range chains[c] {
 			a := attempt{err: foldErr}
@@ -125,7 +126,7 @@ func (r round) play(ctx context.Context, chains []chain, neighbour *Result) [][]
 				previous = a
 			}
 			if k >= kept {
-				a = a.lightened()
+				a = a.withoutFit()
 			}
 			attempts[c][at][k] = a
 			r.advance(1, 0)

@@ -53,7 +53,8 @@ type Folds struct {
 func Run(p *prepare.Problem, s Settings) (*Folds, error) {
 	switch {
 	case p.Test != nil:
-		return assemble(p, s, []cut{{number: 1, heldOut: *p.Test, mass: [2]float64{1, 1}, training: func() sample.Pair { return p.Pair }}})
+		only := cut{number: 1, heldOut: *p.Test, mass: [2]float64{1, 1}, training: func() sample.Pair { return p.Pair }}
+		return assemble(p, s, []cut{only})
 	case s.Inherit != nil:
 		partition, parts := s.Inherit.cut(p, s.Seed)
 		if parts == nil {
@@ -75,7 +76,8 @@ func Run(p *prepare.Problem, s Settings) (*Folds, error) {
 	}
 
 	// The main fold, which comes first, stands for all in a race and in the work directory.
-	first, places := partition.Typical(), make([]int, min(count, partition.Parts()))
+	first := partition.typical()
+	places := make([]int, min(count, partition.Parts()))
 	for k := range places {
 		places[k] = k
 	}
@@ -151,9 +153,10 @@ func assemble(p *prepare.Problem, s Settings, cuts []cut) (*Folds, error) {
 // anchorFor picks the points on which every fold's potentials get the mean zero.
 // Their noise should be small beside that of one draw, which with groups is a whole group's mean.
 func anchorFor(heldOut sample.Pair, seed uint64) sample.Set {
-	rows := 64
+	const usualRows, rowsWithGroups = 64, 2000
+	rows := usualRows
 	if heldOut.Source.Groups != nil || heldOut.Target.Groups != nil {
-		rows = 2000
+		rows = rowsWithGroups
 	}
 	return heldOut.Source.Thin(rows, policy.Anchor.Rand(seed, 0))
 }

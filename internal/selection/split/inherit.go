@@ -13,8 +13,9 @@ type Inheritance struct {
 	partOf      [2]map[uint64]int8
 }
 
-// Bequeath returns the folds of the problem that they were cut from, or nil if it has test samples.
-func (f *Folds) Bequeath(p *prepare.Problem) *Inheritance {
+// Inheritance returns the folds for another problem to inherit. p is the one that they were cut from.
+// The result is nil if it has test samples.
+func (f *Folds) Inheritance(p *prepare.Problem) *Inheritance {
 	if p.Test != nil {
 		return nil
 	}

@@ -36,7 +36,8 @@ var errTooFewGroups = &prepare.ScarceError{
 // A group that occurs in both samples gets the same part in both. Without groups, each label is spread evenly.
 func Deal(pair sample.Pair, parts int, rng *rand.Rand) (Partition, error) {
 	for ; parts >= 2; parts-- {
-		p, partOfGroup := Partition{pair: pair, parts: parts}, dealGroups(pair, parts, rng)
+		p := Partition{pair: pair, parts: parts}
+		partOfGroup := dealGroups(pair, parts, rng)
 		for side, s := range pair.Sides() {
 			if s.Groups == nil {
 				p.part[side] = dealRows(s, parts, rng)
@@ -77,7 +78,9 @@ func dealGroups(pair sample.Pair, parts int, rng *rand.Rand) []int8 {
 	order := rng.Perm(len(masses))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(size(b), size(a)) })
 
-	loads, crowding, partOf := make([][2]float64, parts), make([]float64, parts), make([]int8, len(masses))
+	loads := make([][2]float64, parts)
+	crowding := make([]float64, parts)
+	partOf := make([]int8, len(masses))
 	for _, group := range order {
 		mass := masses[group]
 		for k, load := range loads {
@@ -150,8 +153,8 @@ func (p Partition) Mass(k int) (mass [2]float64) {
 	return mass
 }
 
-// Typical returns the part whose mass is nearest an equal share. With uneven groups the first part can be most of the sample.
-func (p Partition) Typical() int {
+// typical returns the part whose mass is nearest an equal share. With uneven groups the first part can be most of the sample.
+func (p Partition) typical() int {
 	misses := make([]float64, p.parts)
 	for k := range misses {
 		for _, mass := range p.Mass(k) {

@@ -185,7 +185,8 @@ func (m *mixer) weigh(ctx context.Context, simple, rich trial) (evidence, error)
 // In clustered data the means hide a small shift under the noise of the clusters' counts, which these places are free of.
 func (m *mixer) shiftsWithinCells(seed uint64) bool {
 	const risk, mostRows = 0.02, 2000
-	data, rows := m.folds.Kept[0].Train, m.folds.HeldOut
+	data := m.folds.Kept[0].Train
+	rows := m.folds.HeldOut
 	unmoved := rows.Source.Clone() // the source in the target's coordinates
 	floats.Scale(data.SourceUnit/data.TargetUnit, unmoved.Data)
 	for i := range unmoved.Rows {

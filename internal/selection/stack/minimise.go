@@ -48,7 +48,8 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 		if at == 0 || b.fold != o.batches[at-1].fold {
 			blend = potential.Fast(o.blend(weights).OnFold(b.fold))
 		}
-		g, y := o.members[o.over.floor].Fits[b.fold].(*potential.Quadratic), b.targets
+		g := o.members[o.over.floor].Fits[b.fold].(*potential.Quadratic)
+		y := b.targets
 		gap := max(roughGap, gapPerColumn*float64(y.Cols))
 		solver := potential.Solver{Guide: g, Floor: g.A, FloorScale: weights[o.over.floor], Gap: gap, MaxSteps: fewSteps}
 		conjugates, err := solver.Conjugate(ctx, blend, y.Matrix, b.preimages)
@@ -81,14 +82,14 @@ func (o *objective) at(ctx context.Context, weights []float64, withMetric bool) 
 	return p, nil
 }
 
-// minimise runs a quasi-Newton method over the simplex. At ctx's deadline it returns the best weights so far.
+// minimise runs a quasi-Newton method (BFGS) over the simplex. At ctx's deadline it returns the best weights so far.
 func (o *objective) minimise(ctx context.Context, start []float64) ([]float64, error) {
 	const mostSteps, enoughPerColumn = 20, 2e-6
 	enough := enoughPerColumn * float64(o.folds.HeldOut.Source.Cols)
 	best, err := o.at(ctx, start, true)
 	metric := best.metric
 	for steps := 0; err == nil && steps < mostSteps; steps++ {
-		weights := o.over.withoutTrifles(best, metric).best(best, metric)
+		weights := o.over.withoutNegligible(best, metric).best(best, metric)
 		step := floats.SubTo(make([]float64, len(weights)), weights, best.weights)
 		if -floats.Dot(step, best.gradient) < enough {
 			break
@@ -149,21 +150,22 @@ func (s simplex) best(at point, metric sample.Matrix) []float64 {
 		return weights[k]
 	}
 	const mostMoves = 5000
+	const leastSpare, leastDisagreement, leastCurvature = 1e-15, 1e-10, 1e-12
 	for range mostMoves {
 		to, from := s.floor, -1
 		for _, k := range s.members {
 			if slopes[k] < slopes[to] {
 				to = k
 			}
-			if spare(k) > 1e-15 && (from < 0 || slopes[k] > slopes[from]) {
+			if spare(k) > leastSpare && (from < 0 || slopes[k] > slopes[from]) {
 				from = k
 			}
 		}
-		if slopes[from]-slopes[to] < 1e-10 {
+		if slopes[from]-slopes[to] < leastDisagreement {
 			break
 		}
 		curvature := metric.Row(to)[to] + metric.Row(from)[from] - 2*metric.Row(to)[from]
-		amount := min(spare(from), (slopes[from]-slopes[to])/max(curvature, 1e-12))
+		amount := min(spare(from), (slopes[from]-slopes[to])/max(curvature, leastCurvature))
 		weights[to], weights[from] = weights[to]+amount, weights[from]-amount
 		floats.AddScaled(slopes, amount, metric.Row(to))
 		floats.AddScaled(slopes, -amount, metric.Row(from))
@@ -171,9 +173,9 @@ func (s simplex) best(at point, metric sample.Matrix) []float64 {
 	return weights
 }
 
-// withoutTrifles leaves out the members that have no weight and would gain too little to be kept. Every member with any weight
+// withoutNegligible leaves out the members that have no weight and would gain too little to be kept. Every member with any weight
 // is evaluated at each step of each conjugate.
-func (s simplex) withoutTrifles(at point, metric sample.Matrix) simplex {
+func (s simplex) withoutNegligible(at point, metric sample.Matrix) simplex {
 	proposed := s.best(at, metric)
 	s.members = slices.DeleteFunc(slices.Clone(s.members), func(k int) bool { return at.weights[k] == 0 && proposed[k] < lightest })
 	return s

@@ -39,10 +39,14 @@ func (m *mixer) crossFit(ctx, search context.Context, over simplex) (t trial, er
 	if err := errors.Join(errs...); err != nil {
 		return t, err
 	}
-	floats.Scale(0.5, floats.AddTo(start, t.byHalf[0], t.byHalf[1]))
+	mean := floats.AddTo(start, t.byHalf[0], t.byHalf[1])
+	floats.Scale(0.5, mean)
 	if m.folds.Start(len(m.folds.Kept))[1] >= ample {
-		t.weights = prune(start)
-	} else if t.weights, err = m.objective(over, 0, 1).minimise(search, start); err != nil {
+		t.weights = prune(mean)
+		return m.scored(ctx, t)
+	}
+	t.weights, err = m.objective(over, 0, 1).minimise(search, mean)
+	if err != nil {
 		return t, err
 	}
 	return m.scored(ctx, t)
@@ -78,10 +82,11 @@ func (m *mixer) sourceSides(ctx context.Context) ([][]semidual.SourceSide, error
 
 // objective returns J on the given halves as a function of the weights.
 func (m *mixer) objective(over simplex, halves ...int) *objective {
+	end := m.folds.Start(len(m.folds.Kept))
 	var mass [2]float64
 	for _, half := range halves {
 		for side, share := range m.halves.Mass(half) {
-			mass[side] += share * floats.Sum(m.folds.HeldOut.Sides()[side].Weights[:m.folds.Start(len(m.folds.Kept))[side]])
+			mass[side] += share * floats.Sum(m.folds.HeldOut.Sides()[side].Weights[:end[side]])
 		}
 	}
 	o := &objective{mixer: m, over: over, linear: make([]float64, len(m.members))}

@@ -56,7 +56,7 @@ func (m Model) Errors(ctx context.Context, points sample.Matrix, o Options) (sam
 		out, err = m.Variances(ctx, points)
 	}
 	for k, rows := range m.eachLabel(route) {
-		own := m.MapOf(k)
+		own := m.mapOf(k)
 		if own.Halves == nil {
 			return out, errors.New("a label's map has no replicates to give sampling errors; its notes say why")
 		}

@@ -38,7 +38,8 @@ func (m Model) Transport(ctx context.Context, points sample.Matrix, o Options) (
 	}
 	markGaps(moved.Points, gaps)
 	isGap := func(i int) bool { return math.IsNaN(moved.Points.Row(i)[0]) }
-	moved.Extrapolated, moved.Regularised = slices.DeleteFunc(moved.Extrapolated, isGap), slices.DeleteFunc(moved.Regularised, isGap)
+	moved.Extrapolated = slices.DeleteFunc(moved.Extrapolated, isGap)
+	moved.Regularised = slices.DeleteFunc(moved.Regularised, isGap)
 	return moved, nil
 }
 

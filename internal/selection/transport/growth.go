@@ -27,7 +27,7 @@ func (m Model) GrowthFactors(points sample.Matrix, o Options) ([]float64, error)
 	}
 	growth := m.growthAt(points)
 	for k, rows := range m.eachLabel(route) {
-		for at, factor := range m.MapOf(k).growthAt(points.Take(rows)) {
+		for at, factor := range m.mapOf(k).growthAt(points.Take(rows)) {
 			if k != noLabel {
 				growth[rows[at]] = factor * m.Leaderboard.Labels[k].Growth
 			}

@@ -51,8 +51,13 @@ func (m *Map) solve(ctx context.Context, y sample.Matrix) (z sample.Matrix, regu
 // solveByFading blends the map with the Gaussian one, and lets that share fade.
 // A preimage that exists settles; one that does not grows as the share's reciprocal.
 func (m *Map) solveByFading(ctx context.Context, y sample.Matrix) (z sample.Matrix, regularised []int, err error) {
-	const residual = 1e-7                           // in working units
-	reach := 50 + 3*m.Frame.Extent(&m.Frame.Source) // a preimage beyond this is running off to infinity
+	const (
+		residual            = 1e-7 // in working units
+		leastReach, extents = 50, 3
+		roughGap            = 1e-6
+		gapSlack            = 1e4 // a row has settled if its gap is within this multiple of the one asked for
+	)
+	reach := leastReach + extents*m.Frame.Extent(&m.Frame.Source) // a preimage beyond this is running off to infinity
 	if m.Onto {
 		reach = math.Inf(1)
 	}
@@ -60,11 +65,12 @@ func (m *Map) solveByFading(ctx context.Context, y sample.Matrix) (z sample.Matr
 		solver := potential.Solver{Guide: m.Gaussian, Floor: m.Gaussian.A, FloorScale: share, Gap: gap / (2 * share), Reach: reach}
 		return solver.Solve(ctx, semidual.Blend(m.Potential, m.Gaussian, share), y, start)
 	}
-	rough, err := solve(semidual.LightShare, 1e-6, 0, y, sample.Matrix{})
+	rough, err := solve(semidual.LightShare, roughGap, 0, y, sample.Matrix{})
 	if err != nil {
 		return z, nil, err
 	}
-	rows, path := make([]int, y.Rows), rough.Point.Clone()
+	rows := make([]int, y.Rows)
+	path := rough.Point.Clone()
 	for i := range rows {
 		rows[i] = i
 	}
@@ -79,7 +85,7 @@ func (m *Map) solveByFading(ctx context.Context, y sample.Matrix) (z sample.Matr
 		path.Put(rows, c.Point)
 		var settled []int
 		for k, i := range rows {
-			if floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach && 2*step.share*c.Gap[k] < 1e4*step.gap {
+			if floats.Norm(c.Point.Row(k), math.Inf(1)) <= reach && 2*step.share*c.Gap[k] < gapSlack*step.gap {
 				settled = append(settled, i)
 			}
 		}

@@ -81,7 +81,7 @@ func (m Model) route(rows int, o Options) ([]int, error) {
 	case o.To != "" && o.Labels != nil:
 		return nil, errors.New("give either each row's label or one label for all")
 	case o.To != "":
-		k, err := m.FindLabel(o.To)
+		k, err := m.findLabel(o.To)
 		return slices.Repeat([]int{k}, rows), err
 	case o.Labels == nil && m.BringsLabels(o.Inverse):
 		return nil, errors.New("this model has a map for each label; give each row's label, or one for all with --to")
@@ -97,7 +97,7 @@ func (m Model) route(rows int, o Options) ([]int, error) {
 			var err error
 			switch {
 			case sample.Label(text) != "":
-				k, err = m.FindLabel(text)
+				k, err = m.findLabel(text)
 			case o.KeepMissing:
 				k = noLabel
 			default:
@@ -118,8 +118,8 @@ func (m Model) BringsLabels(inverse bool) bool {
 	return m.Label != nil && (inverse && m.Label.InTarget || !inverse && m.Label.InSource)
 }
 
-// FindLabel returns a label's number.
-func (m Model) FindLabel(text string) (int, error) {
+// findLabel returns a label's number.
+func (m Model) findLabel(text string) (int, error) {
 	name := sample.Label(text)
 	k := slices.IndexFunc(m.Leaderboard.Labels, func(l leaderboard.Label) bool { return l.Name == name })
 	if k < 0 {
@@ -140,8 +140,8 @@ func (m Model) listLabels() string {
 	return strings.Join(names, ", ")
 }
 
-// MapOf returns the map of label k.
-func (m Model) MapOf(k int) *Map {
+// mapOf returns the map of label k.
+func (m Model) mapOf(k int) *Map {
 	if k == noLabel || m.ByLabel[k] == nil {
 		return m.Map
 	}
@@ -173,7 +173,7 @@ func (m Model) moveByLabel(ctx context.Context, points sample.Matrix, route []in
 	}
 	out := Moved{Points: sample.NewMatrix(points.Rows, points.Cols)}
 	for k, rows := range m.eachLabel(route) {
-		moved, err := m.MapOf(k).Move(ctx, points.Take(rows), inverse, draw.OfRows(rows))
+		moved, err := m.mapOf(k).Move(ctx, points.Take(rows), inverse, draw.OfRows(rows))
 		if err != nil {
 			return Moved{}, err
 		}

@@ -42,7 +42,7 @@ func Decode(data []byte, families []family.Family) (m Model, err error) {
 	} else {
 		m.Map, err = restorer{families: families}.restore(root)
 	}
-	if _, unknown := errors.AsType[*UnknownKindError](err); unknown {
+	if _, unknown := errors.AsType[*unknownKindError](err); unknown {
 		return m, err
 	}
 	if err != nil {

@@ -149,7 +149,8 @@ func (r restorer) restoreAlone(root potential.Record) (*Map, error) {
 }
 
 func restoreFrame(root potential.Record) (*prepare.Frame, error) {
-	r, frame := potential.Reader{Record: root}, new(prepare.Frame)
+	r := potential.Reader{Record: root}
+	frame := new(prepare.Frame)
 	r.Require(len(root.Parts) == forwardPart || len(root.Parts) > backwardPart && len(root.Parts) <= partCount, "parts")
 	if r.Err != nil {
 		return nil, r.Err
@@ -202,12 +203,12 @@ func (r restorer) potential(record potential.Record, dim int) (potential.Potenti
 			return own.Restore(record, dim)
 		}
 	}
-	return nil, &UnknownKindError{record.Kind}
+	return nil, &unknownKindError{record.Kind}
 }
 
-// UnknownKindError reports a sound record that no family at hand can restore.
-type UnknownKindError struct{ Kind string }
+// unknownKindError reports a sound record that no family at hand can restore.
+type unknownKindError struct{ Kind string }
 
-func (e *UnknownKindError) Error() string {
+func (e *unknownKindError) Error() string {
 	return fmt.Sprintf("the model holds a potential of the family %q, which this program has not registered", e.Kind)
 }

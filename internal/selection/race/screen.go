@@ -16,9 +16,9 @@ import (
 	"brenier.example/brenier/semidual"
 )
 
-// audition runs the candidates on the main fold alone, and drops those that are not worth fitting on the other folds.
+// screen runs the candidates on the main fold alone, and drops those that are not worth fitting on the other folds.
 // It returns the round for all the folds, which will not repeat that work.
-func (s Settings) audition(
+func (s Settings) screen(
 	ctx context.Context,
 	folds *split.Folds,
 	candidates []Candidate,
@@ -26,7 +26,8 @@ func (s Settings) audition(
 	r = round{Fitter: s.fitter(0), folds: folds.Main(), onMainFold: new(sync.Map)}
 	results := r.run(ctx, candidates, s.Deadline)
 	for _, result := range results {
-		switch reason := r.reasonToDrop(ctx, result, results); {
+		reason := r.reasonToDrop(ctx, result, results)
+		switch {
 		case reason != "":
 			dropped = append(dropped, skipped(result.Candidate, reason))
 		case result.Status.Scored() || slices.ContainsFunc(candidates, result.Same):
@@ -57,14 +58,15 @@ func (r round) reasonToDrop(ctx context.Context, result *Result, field []*Result
 		return ""
 	}
 	_, isLadder := result.Family.(family.Ladder)
-	if bestRung := Best(field, func(other *Result) bool { return other.SameFamily(result.Candidate) }); !isLadder || result == bestRung {
+	bestRung := Best(field, func(other *Result) bool { return other.SameFamily(result.Candidate) })
+	if !isLadder || result == bestRung {
 		// Between two maps J is nearly a parabola, which is least at this share of the one that trails.
 		share := (1 - gap(leader).Value/r.distance(ctx, result, leader)) / 2
 		if share > policy.WelcomeShare {
 			return ""
 		}
 	}
-	return fmt.Sprintf("%.1f standard errors behind %s on the first fold", min(behind(rival), 999), rival.ID)
+	return fmt.Sprintf("%.1f standard errors behind %s on the first fold", min(behind(rival), mostReportedErrors), rival.ID)
 }
 
 // distance returns half the mean squared distance between two maps on the main fold, in the metric in which J measures errors.
