@@ -12,20 +12,21 @@ import (
 )
 
 // columnWise is Σₖ φₖ(xₖ), where each φₖ′ is a continuous, piecewise linear curve.
-type columnWise struct{ columns []bend }
+type columnWise struct{ columns []columnPotential }
 
 // invertibleColumnWise has no flat piece.
 type invertibleColumnWise struct{ *columnWise }
 
-// bend is one column's φ.
-type bend struct {
+// columnPotential is one column's φ.
+type columnPotential struct {
 	marginal.Curve
 	// For each knot, φ there and the slope of the piece that starts there.
 	values, slopes []float64
 }
 
-func newBend(curve marginal.Curve) bend {
-	b := bend{curve, make([]float64, len(curve.X)), make([]float64, len(curve.X)-1)}
+func newColumnPotential(curve marginal.Curve) columnPotential {
+	knots := len(curve.X)
+	b := columnPotential{Curve: curve, values: make([]float64, knots), slopes: make([]float64, knots-1)}
 	for piece := range b.slopes {
 		b.slopes[piece] = curve.Slope(piece)
 	}
@@ -47,10 +48,11 @@ func newBend(curve marginal.Curve) bend {
 func ColumnWise(curves []marginal.Curve) Potential { return newColumnWise(curves, 0) }
 
 func newColumnWise(curves []marginal.Curve, atOrigin float64) Potential {
-	const flat = 1e-9
-	p, invertible := &columnWise{make([]bend, len(curves))}, true
+	const flat = 1e-9 // a slope up to this counts as zero
+	p := &columnWise{make([]columnPotential, len(curves))}
+	invertible := true
 	for k, curve := range curves {
-		p.columns[k] = newBend(curve)
+		p.columns[k] = newColumnPotential(curve)
 		invertible = invertible && slices.Min(p.columns[k].slopes) > flat
 	}
 	floats.AddConst(atOrigin, p.columns[0].values)
@@ -60,16 +62,16 @@ func newColumnWise(curves []marginal.Curve, atOrigin float64) Potential {
 	return p
 }
 
-// IsColumnWise reports whether f came from [ColumnWise], or is a [Mix] of such potentials.
-func IsColumnWise(f Potential) bool {
-	_, is := f.(bent)
+// isColumnWise reports whether f came from [ColumnWise], or is a [Mix] of such potentials.
+func isColumnWise(f Potential) bool {
+	_, is := f.(hasColumns)
 	return is
 }
 
-// bent is either kind of column-wise potential.
-type bent interface{ bends() []bend }
+// hasColumns is either kind of column-wise potential.
+type hasColumns interface{ columnPotentials() []columnPotential }
 
-func (p *columnWise) bends() []bend { return p.columns }
+func (p *columnWise) columnPotentials() []columnPotential { return p.columns }
 
 func (p *columnWise) Dim() int { return len(p.columns) }
 
@@ -97,9 +99,13 @@ func (p *columnWise) EvalHessian(x sample.Matrix, value []float64, gradient, hes
 }
 
 func (p invertibleColumnWise) Conjugate() Potential {
-	conjugate := &columnWise{make([]bend, len(p.columns))}
+	conjugate := &columnWise{make([]columnPotential, len(p.columns))}
 	for k, b := range p.columns {
-		inverse := bend{marginal.Curve{X: b.Y, Y: b.X}, make([]float64, len(b.values)), make([]float64, len(b.slopes))}
+		inverse := columnPotential{
+			Curve:  marginal.Curve{X: b.Y, Y: b.X},
+			values: make([]float64, len(b.values)),
+			slopes: make([]float64, len(b.slopes)),
+		}
 		for knot, value := range b.values {
 			inverse.values[knot] = b.X[knot]*b.Y[knot] - value
 		}
@@ -112,19 +118,19 @@ func (p invertibleColumnWise) Conjugate() Potential {
 }
 
 // isSeparable reports whether f is column-wise, or an isotropic quadratic.
-func isSeparable(f Potential) bool { return isIsotropic(f) || IsColumnWise(f) }
+func isSeparable(f Potential) bool { return isIsotropic(f) || isColumnWise(f) }
 
 func isIsotropic(f Potential) bool {
 	q, is := f.(*Quadratic)
 	if is {
-		_, is = q.A.Scalar()
+		_, is = q.A.scalar()
 	}
 	return is
 }
 
 // BendsAlongAxes reports whether f is column-wise in some orthonormal basis, so that its [Mix] with an isotropic quadratic
 // has an exact conjugate.
-func BendsAlongAxes(f Potential) bool { return IsColumnWise(f) || subspaceOf(f) != nil }
+func BendsAlongAxes(f Potential) bool { return isColumnWise(f) || subspaceOf(f) != nil }
 
 // mergeColumnWise returns the sum of separable terms as one potential.
 func mergeColumnWise(terms []Term) Potential {
@@ -135,7 +141,9 @@ func mergeColumnWise(terms []Term) Potential {
 			curves[k] = curves[k].Plus(t.Weight, curveOf(t.Potential, k))
 		}
 	})
-	atOrigin, origin, value := 0.0, sample.NewMatrix(1, dim), []float64{0}
+	origin := sample.NewMatrix(1, dim)
+	value := []float64{0}
+	atOrigin := 0.0
 	for _, t := range terms {
 		t.Eval(origin, value, sample.NewMatrix(1, dim))
 		atOrigin += t.Weight * value[0]
@@ -146,9 +154,9 @@ func mergeColumnWise(terms []Term) Potential {
 func curveOf(separable Potential, k int) marginal.Curve {
 	q, quadratic := separable.(*Quadratic)
 	if !quadratic {
-		return separable.(bent).bends()[k].Curve
+		return separable.(hasColumns).columnPotentials()[k].Curve
 	}
-	slope, _ := q.A.Scalar()
+	slope, _ := q.A.scalar()
 	return marginal.Curve{X: []float64{q.From[k], q.From[k] + 1}, Y: []float64{q.To[k], q.To[k] + slope}}
 }
 

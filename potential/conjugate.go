@@ -43,6 +43,13 @@ const (
 	newtonFirstUpTo = 12   // above this dimension a Hessian costs more than the steps it saves
 	newtonLastUpTo  = 32   // up to here Newton's method still rescues what L-BFGS finds hard
 	fastGap         = 1e-9 // single precision cannot certify less
+
+	defaultMaxSteps   = 1000
+	stepsBeforeNewton = 40 // of L-BFGS, where Newton's method follows it
+
+	// The relative rounding that a stage at first assumes in f's values.
+	singleNoise = 2e-7
+	doubleNoise = 1e-14
 )
 
 // Solve returns the conjugate of f at each row of y, from start or, if that is empty, from the guide's inverse.
@@ -50,11 +57,14 @@ func (s Solver) Solve(ctx context.Context, f Potential, y, start sample.Matrix) 
 	if p := piecewiseIn(f); p != nil {
 		return s.solveByPiece(ctx, f, p, y, start)
 	}
-	s.Gap, s.FloorScale, s.MaxSteps = cmp.Or(s.Gap, DefaultGap), cmp.Or(s.FloorScale, 1), cmp.Or(s.MaxSteps, 1000)
+	s.Gap = cmp.Or(s.Gap, DefaultGap)
+	s.FloorScale = cmp.Or(s.FloorScale, 1)
+	s.MaxSteps = cmp.Or(s.MaxSteps, defaultMaxSteps)
 	out := Conjugates{Value: make([]float64, y.Rows), Gap: make([]float64, y.Rows), Point: start.Clone()}
 	if start.Rows == 0 {
 		var err error
-		if _, out.Point, err = Evaluate(ctx, s.Guide.Conjugate(), y); err != nil {
+		_, out.Point, err = Evaluate(ctx, s.Guide.Conjugate(), y)
+		if err != nil {
 			return out, err
 		}
 	}
@@ -101,23 +111,27 @@ type stage struct {
 	maxSteps   int
 }
 
+// stages lists the methods to try in turn: on the single-precision twin of f if it has one, and then on f.
 func (s Solver) stages(f Potential) []stage {
 	var stages []stage
 	add := func(f Potential, gap, noise float64) {
+		quasiNewton := stage{f: f, gap: gap, noise: noise, maxSteps: s.MaxSteps}
+		newton := quasiNewton
+		newton.newton = true
 		_, curved := f.(Curved)
-		rescued := curved && f.Dim() <= newtonLastUpTo
 		switch {
-		case !rescued:
-			stages = append(stages, stage{f, false, gap, noise, s.MaxSteps})
-			return
+		case !curved || f.Dim() > newtonLastUpTo:
+			stages = append(stages, quasiNewton)
 		case f.Dim() > newtonFirstUpTo:
-			stages = append(stages, stage{f, false, gap, noise, min(s.MaxSteps, 40)})
+			quasiNewton.maxSteps = min(s.MaxSteps, stepsBeforeNewton)
+			stages = append(stages, quasiNewton, newton)
+		default:
+			stages = append(stages, newton)
 		}
-		stages = append(stages, stage{f, true, gap, noise, s.MaxSteps})
 	}
 	if h, ok := f.(Hastened); ok {
-		add(h.Fast(), max(s.Gap, fastGap), 2e-7)
+		add(h.Fast(), max(s.Gap, fastGap), singleNoise)
 	}
-	add(f, s.Gap, 1e-14)
+	add(f, s.Gap, doubleNoise)
 	return stages
 }

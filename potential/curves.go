@@ -12,7 +12,9 @@ func CurvesRecord(kind string, curves []marginal.Curve) Record {
 	var xs, ys []float64
 	counts := make([]float64, len(curves))
 	for k, c := range curves {
-		xs, ys, counts[k] = append(xs, c.X...), append(ys, c.Y...), float64(len(c.X))
+		xs = append(xs, c.X...)
+		ys = append(ys, c.Y...)
+		counts[k] = float64(len(c.X))
 	}
 	r := Record{Kind: kind, Arrays: map[string]sample.Matrix{"counts": Vector(counts)}}
 	if xs != nil {
@@ -23,7 +25,8 @@ func CurvesRecord(kind string, curves []marginal.Curve) Record {
 
 // Curves undoes [CurvesRecord]. It checks the counts, and not the shape of the curves.
 func (r *Reader) Curves(dim int) []marginal.Curve {
-	counts, total := r.Array("counts", 1, dim).Data, 0.0
+	counts := r.Array("counts", 1, dim).Data
+	total := 0.0
 	for _, count := range counts {
 		r.Require(count >= 0 && count == math.Trunc(count), "counts")
 		total += count
@@ -40,7 +43,8 @@ func (r *Reader) Curves(dim int) []marginal.Curve {
 	first := 0
 	for k, count := range counts {
 		end := first + int(count)
-		curves[k], first = marginal.Curve{X: knots.Row(0)[first:end], Y: knots.Row(1)[first:end]}, end
+		curves[k] = marginal.Curve{X: knots.Row(0)[first:end], Y: knots.Row(1)[first:end]}
+		first = end
 	}
 	return curves
 }

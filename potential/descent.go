@@ -29,18 +29,25 @@ type search struct {
 	length              float64   // how far along the line the next trial lies; zero before the first evaluation
 	radius              float64   // the longest step to try
 	noise               float64   // the relative rounding of f's values
-	wall                wall
+	rejected            rejectedTrial
 	bestGap             float64
 	idle                int // evaluations since the last visible progress
 	history             lbfgs.History
 }
 
-// wall is the nearest rejected trial on the present line: its distance, which is zero if there is none, its value, and its slope.
-type wall struct{ length, value, slope float64 }
+// rejectedTrial is the nearest trial on the present line that was not accepted.
+type rejectedTrial struct {
+	length       float64 // its distance from the present point; zero if there is no such trial
+	value, slope float64
+}
 
 const (
-	patience    = 20
+	patience    = 20 // a row leaves a stage after this many evaluations without visible progress
 	lbfgsMemory = 12
+	// mostNoise is the greatest relative breach of convexity that is put down to rounding.
+	mostNoise = 1e-5
+	// A step that ends with over this share of its starting slope has stopped short.
+	shortStepSlope = 0.8
 )
 
 func newBatch(s *Solver, y, z sample.Matrix, value, gap []float64) *batch {
@@ -53,14 +60,24 @@ func newBatch(s *Solver, y, z sample.Matrix, value, gap []float64) *batch {
 	return b
 }
 
+// restart forgets what an earlier stage learnt, and keeps the point that it reached.
+func (s *search) restart(noise float64) {
+	s.length = 0
+	s.idle = 0
+	s.radius = math.Inf(1)
+	s.bestGap = math.Inf(1)
+	s.noise = noise
+	s.rejected = rejectedTrial{}
+	s.history.Reset()
+}
+
 // descend runs one stage and returns the number of rows evaluated.
 func (b *batch) descend(ctx context.Context, st stage) (evaluations int) {
 	var active, moved []*search
 	for i := range b.searches {
-		if s := &b.searches[i]; !s.done {
-			s.length, s.idle, s.radius, s.bestGap = 0, 0, math.Inf(1), math.Inf(1)
-			s.noise, s.wall = st.noise, wall{}
-			s.history.Reset()
+		s := &b.searches[i]
+		if !s.done {
+			s.restart(st.noise)
 			active = append(active, s)
 		}
 	}
@@ -99,7 +116,11 @@ func (b *batch) descend(ctx context.Context, st stage) (evaluations int) {
 				continue
 			}
 			remaining = append(remaining, s)
-			if aim && (!st.newton || !s.aimByNewton(hessians.Row(k))) {
+			if !aim {
+				continue
+			}
+			aimed := st.newton && s.aimByNewton(hessians.Row(k))
+			if !aimed {
 				moved = append(moved, s)
 			}
 		}
@@ -109,6 +130,7 @@ func (b *batch) descend(ctx context.Context, st stage) (evaluations int) {
 	return evaluations
 }
 
+// workspace borrows the matrices of one stage. scaled has twice the rows, as aimByHistory needs.
 func workspace(rows, d int, newton bool) (trials, residuals, scaled, hessians sample.Matrix, release func()) {
 	hessianCols := 0
 	if newton {
@@ -128,10 +150,12 @@ func workspace(rows, d int, newton bool) (trials, residuals, scaled, hessians sa
 func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap float64) (aim bool) {
 	inner := floats.Dot(trial, b.y.Row(s.row))
 	value := inner - f
-	s.idle, aim = s.idle+1, true
+	s.idle++
+	aim = true
 	if s.length == 0 {
-		if math.IsNaN(value - value + gap - gap) {
-			b.value[s.row], b.gap[s.row], s.done = math.NaN(), math.NaN(), true
+		if !finite(value) || !finite(gap) {
+			b.value[s.row], b.gap[s.row] = math.NaN(), math.NaN()
+			s.done = true
 			return false
 		}
 	} else {
@@ -142,12 +166,14 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 		}
 		// Convexity puts the rise between the two slopes, so any excess is rounding that f has more of than was assumed.
 		size := math.Abs(f) + math.Abs(inner) + math.Abs(b.value[s.row]) + float64(len(trial))
-		if excess := max(t.StartSlope-t.Rise, t.Rise-t.EndSlope) / size; excess < 1e-5 {
+		excess := max(t.StartSlope-t.Rise, t.Rise-t.EndSlope) / size
+		if excess < mostNoise {
 			s.noise = max(s.noise, 2*excess)
 		}
 		t.Noise = s.noise * size
-		if !(gap <= st.gap) && !t.Acceptable() {
-			s.wall = wall{s.length, value, t.EndSlope / s.length}
+		certified := gap <= st.gap
+		if !certified && !t.Acceptable() {
+			s.rejected = rejectedTrial{length: s.length, value: value, slope: t.EndSlope / s.length}
 			s.length *= t.Shrink()
 			s.radius = s.length * norm(s.direction)
 			return false
@@ -155,36 +181,48 @@ func (b *batch) judge(s *search, st stage, trial, residual []float64, f, gap flo
 		if t.Rise < -t.Noise {
 			s.idle = 0
 		}
-		if t.EndSlope < 0.8*t.StartSlope && s.wall.length > s.length {
-			// The step stopped short of the bend that spoilt the last. A new direction would know nothing of it, so close in on it.
-			left := s.wall.length - s.length
+		stoppedShort := t.EndSlope < shortStepSlope*t.StartSlope
+		if stoppedShort && s.rejected.length > s.length {
+			// A bend ahead spoilt the rejected trial. A new direction would know nothing of it, so close in on it along this line.
+			left := s.rejected.length - s.length
 			beyond := lbfgs.Trial{
-				Rise:       value - s.wall.value,
+				Rise:       value - s.rejected.value,
 				StartSlope: left * t.EndSlope / s.length,
-				EndSlope:   left * s.wall.slope,
+				EndSlope:   left * s.rejected.slope,
 				Noise:      t.Noise,
 			}
-			s.wall.length, s.length, aim = left, left*beyond.Shrink(), false
+			s.rejected.length = left
+			s.length = left * beyond.Shrink()
+			aim = false
 		} else {
-			s.radius *= 2
-			if t.EndSlope < t.StartSlope/2 {
-				s.radius *= 2
-			}
-			s.wall.length = 0
+			s.endLine(t)
 			if !st.newton {
 				s.history.Push(s.length, s.direction, s.residual, residual)
 			}
 		}
 	}
 	if gap < s.bestGap/2 {
-		s.bestGap, s.idle = gap, 0
+		s.bestGap = gap
+		s.idle = 0
 	}
 	copy(b.z.Row(s.row), trial)
 	copy(s.residual, residual)
 	b.value[s.row], b.gap[s.row] = value, gap
-	s.done = gap <= b.Gap && st.gap <= b.Gap || b.Reach > 0 && floats.Norm(trial, math.Inf(1)) > b.Reach
+	finished := gap <= b.Gap && st.gap <= b.Gap
+	s.done = finished || b.Reach > 0 && floats.Norm(trial, math.Inf(1)) > b.Reach
 	return aim
 }
+
+// endLine allows a longer step on the next line, the more so if this one ended with over half of its slope.
+func (s *search) endLine(t lbfgs.Trial) {
+	s.radius *= 2
+	if t.EndSlope < t.StartSlope/2 {
+		s.radius *= 2
+	}
+	s.rejected.length = 0
+}
+
+func finite(v float64) bool { return math.Abs(v) <= math.MaxFloat64 }
 
 func norm(v []float64) float64 { return math.Sqrt(floats.Dot(v, v)) }
 

@@ -30,11 +30,13 @@ func DenseForm(matrix, inverse sample.Matrix) *Form {
 	return pairUp(&Form{core: matrix}, &Form{core: inverse})
 }
 
-// Embed returns the form that acts as the dense form a on the span of the orthonormal rows of basis, and as rest times the identity off it.
+// Embed returns the form that acts as the dense form a on the span of the orthonormal rows of basis,
+// and as rest times the identity off it.
 func (a *Form) Embed(basis sample.Matrix, rest float64) *Form {
 	return pairUp(&Form{rest: rest, core: a.core, basis: basis}, &Form{rest: 1 / rest, core: a.inverse.core, basis: basis})
 }
 
+// pairUp makes two forms each other's inverse, prepares both for products, and returns the first.
 func pairUp(a, b *Form) *Form {
 	a.inverse, b.inverse = b, a
 	a.packedBasis = linalg.Pack(a.basis)
@@ -61,7 +63,8 @@ func (a *Form) Apply(dst, x sample.Matrix) {
 	case a.basis.Rows == 0:
 		linalg.MulInto(dst, x, a.packedCore)
 	default:
-		inside, turned := kernel.Borrow[float64](x.Rows, a.basis.Rows), kernel.Borrow[float64](x.Rows, a.basis.Rows)
+		inside := kernel.Borrow[float64](x.Rows, a.basis.Rows)
+		turned := kernel.Borrow[float64](x.Rows, a.basis.Rows)
 		lifted := kernel.Borrow[float64](x.Rows, x.Cols)
 		kernel.Mul(inside.Mat, linalg.View(x), a.packedBasisT, nil)
 		kernel.Mul(turned.Mat, inside.Mat, a.packedCore, nil)
@@ -86,8 +89,8 @@ func (a *Form) MeanSquare(s sample.Set) float64 {
 	return mean
 }
 
-// Scalar returns the multiple of the identity that the form is, if it is one.
-func (a *Form) Scalar() (scale float64, ok bool) { return a.rest, a.core.Rows == 0 }
+// scalar returns the multiple of the identity that the form is, if it is one.
+func (a *Form) scalar() (scale float64, ok bool) { return a.rest, a.core.Rows == 0 }
 
 // Matrix returns the form as a dense matrix of the given dimension, which must not be modified.
 func (a *Form) Matrix(dim int) sample.Matrix {
@@ -118,9 +121,12 @@ func restoreForm(r *Reader, dim int) *Form {
 	if _, dense := r.Arrays["core"]; !dense {
 		return ScalarForm(r.Positive("rest"))
 	}
-	rank, basis, rest := dim, sample.Matrix{}, 0.0
+	var basis sample.Matrix
+	var rest float64
+	rank := dim
 	if _, embedded := r.Arrays["basis"]; embedded {
-		basis, rest = r.Array("basis", AnyLength, dim), r.Positive("rest")
+		basis = r.Array("basis", AnyLength, dim)
+		rest = r.Positive("rest")
 		rank = basis.Rows
 	}
 	core, inverse := r.Array("core", rank, rank), r.Array("inverse", rank, rank)
@@ -140,11 +146,13 @@ func (a *Form) estimateNorm() float64 {
 	if a.core.Rows == 0 {
 		return a.rest
 	}
-	v, length := sample.NewMatrix(1, max(a.core.Cols, a.basis.Cols)), 0.0
+	const powerSteps = 60
+	v := sample.NewMatrix(1, max(a.core.Cols, a.basis.Cols))
 	for k := range v.Data {
 		v.Data[k] = math.Sin(float64(k + 1))
 	}
-	for range 60 {
+	length := 0.0
+	for range powerSteps {
 		a.Apply(v, v)
 		length = floats.Norm(v.Data, 2)
 		floats.Scale(1/length, v.Data)

@@ -48,7 +48,7 @@ func piecewiseIn(f Potential) *Piecewise {
 	return nil
 }
 
-// within returns the convex function, and the constant, that f is the sum of in one piece.
+// within splits f, in one piece, into a convex function and a constant.
 func within(f Potential, piece int) (convex Potential, level float64) {
 	terms := flatten(Term{1, f})
 	for k, t := range terms {
@@ -95,7 +95,7 @@ func (s Solver) solveByPiece(ctx context.Context, f Potential, p *Piecewise, y, 
 	landed := p.Source.Assign(out.Point)
 	for i := range landed {
 		if landed[i] == own[i] {
-			landed[i] = -1
+			landed[i] = -1 // no piece, so the row is not solved again
 		}
 	}
 	again, err := solve(landed)
@@ -131,7 +131,11 @@ func (p *Piecewise) Record() (Record, error) {
 // RestorePiecewise undoes [Piecewise.Record].
 func RestorePiecewise(record Record, dim int) (*Piecewise, error) {
 	r := Reader{Record: record}
-	p := &Piecewise{Source: r.Gate("source", dim), Target: r.Gate("target", dim), Levels: r.Array("levels", 1, len(r.Parts)).Data}
+	p := &Piecewise{
+		Source: r.Gate("source", dim),
+		Target: r.Gate("target", dim),
+		Levels: r.Array("levels", 1, len(r.Parts)).Data,
+	}
 	for _, part := range r.Parts {
 		q, err := RestoreQuadratic(part, dim)
 		if err != nil {

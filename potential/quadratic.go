@@ -61,6 +61,10 @@ func (q *Quadratic) Record() (Record, error) {
 // RestoreQuadratic undoes [Quadratic.Record].
 func RestoreQuadratic(record Record, dim int) (*Quadratic, error) {
 	r := Reader{Record: record}
-	q := &Quadratic{restoreForm(&r, dim), r.Array("from", 1, dim).Data, r.Array("to", 1, dim).Data}
+	q := &Quadratic{
+		A:    restoreForm(&r, dim),
+		From: r.Array("from", 1, dim).Data,
+		To:   r.Array("to", 1, dim).Data,
+	}
 	return q, r.Err
 }

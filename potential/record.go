@@ -3,7 +3,6 @@ package potential
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"brenier.example/brenier/sample"
 )
@@ -61,7 +60,7 @@ func (r *Reader) Array(name string, rows, cols int) sample.Matrix {
 	m := r.Arrays[name]
 	r.Require(m.Rows > 0 && (rows == AnyLength || m.Rows == rows) && m.Cols == cols, name)
 	for _, v := range m.Data {
-		r.Require(!math.IsNaN(v-v), name)
+		r.Require(finite(v), name)
 	}
 	return m
 }

@@ -52,7 +52,8 @@ func (r *reframed) Dim() int { return r.f.Dim() }
 
 func (r *reframed) Fast() Potential { return Reframe(Fast(r.f), r.source, r.target) }
 
-func (r *reframed) leave(x sample.Matrix, value []float64, gradient sample.Matrix) {
+// convertResults takes f's values and gradients to the new coordinates, in place.
+func (r *reframed) convertResults(x sample.Matrix, value []float64, gradient sample.Matrix) {
 	// The constant is split evenly between f and its conjugate, so that reframing commutes with conjugation.
 	constant := floats.Dot(r.source.Shift, r.target.Shift) / 2
 	for i := range x.Rows {
@@ -64,12 +65,12 @@ func (r *reframed) leave(x sample.Matrix, value []float64, gradient sample.Matri
 
 func (r *reframed) Eval(x sample.Matrix, value []float64, gradient sample.Matrix) {
 	r.f.Eval(r.source.Apply(x), value, gradient)
-	r.leave(x, value, gradient)
+	r.convertResults(x, value, gradient)
 }
 
 func (r curvedReframed) EvalHessian(x sample.Matrix, value []float64, gradient, hessian sample.Matrix) {
 	r.f.(Curved).EvalHessian(r.source.Apply(x), value, gradient, hessian)
-	r.leave(x, value, gradient)
+	r.convertResults(x, value, gradient)
 	floats.Scale(r.source.Scale/r.target.Scale, hessian.Data)
 }
 

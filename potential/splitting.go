@@ -31,7 +31,9 @@ func newSplitting(f Potential) *splitting {
 			separable = append(separable, t)
 		case isQuadratic:
 			least, greatest := q.A.Spectrum()
-			quadratic, s.least, s.greatest = append(quadratic, t), s.least+t.Weight*least, s.greatest+t.Weight*greatest
+			quadratic = append(quadratic, t)
+			s.least += t.Weight * least
+			s.greatest += t.Weight * greatest
 		default:
 			return nil
 		}
@@ -40,11 +42,13 @@ func newSplitting(f Potential) *splitting {
 		return nil
 	}
 	origin := make([]float64, f.Dim())
-	exact, invertible := mergeColumnWise(append(separable, Term{s.greatest, &Quadratic{ScalarForm(1), origin, origin}})).(Invertible)
+	proximal := Term{s.greatest, &Quadratic{A: ScalarForm(1), From: origin, To: origin}}
+	exact, invertible := mergeColumnWise(append(separable, proximal)).(Invertible)
 	if !invertible {
 		return nil
 	}
-	s.quadratic, s.inverse = Sum(quadratic...), exact.Conjugate()
+	s.quadratic = Sum(quadratic...)
+	s.inverse = exact.Conjugate()
 	return s
 }
 
@@ -66,8 +70,11 @@ func (s *splitting) improve(ctx context.Context, y, z sample.Matrix, squaredResi
 	const mostSteps = 200
 	root := math.Sqrt(s.least / s.greatest)
 	momentum := (1 - root) / (1 + root)
-	ahead, pulled, next := z.Clone(), sample.NewMatrix(z.Rows, z.Cols), sample.NewMatrix(z.Rows, z.Cols)
-	values, rows := make([]float64, z.Rows), make([]int, z.Rows)
+	ahead := z.Clone()                         // the point after the momentum step
+	pulled := sample.NewMatrix(z.Rows, z.Cols) // y − ∇q(ahead) + greatest·ahead
+	next := sample.NewMatrix(z.Rows, z.Cols)
+	values := make([]float64, z.Rows)
+	rows := make([]int, z.Rows)
 	for i := range rows {
 		rows[i] = i
 	}
@@ -85,7 +92,8 @@ func (s *splitting) improve(ctx context.Context, y, z sample.Matrix, squaredResi
 			floats.Sub(ahead.Row(k), next.Row(k))
 			if s.greatest*s.greatest*floats.Dot(ahead.Row(k), ahead.Row(k)) > squaredResidual {
 				to := ahead.Row(len(moving))
-				floats.AddScaled(floats.ScaleTo(to, 1+momentum, next.Row(k)), -momentum, z.Row(i))
+				floats.ScaleTo(to, 1+momentum, next.Row(k))
+				floats.AddScaled(to, -momentum, z.Row(i))
 				moving = append(moving, i)
 			}
 			copy(z.Row(i), next.Row(k))

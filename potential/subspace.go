@@ -21,20 +21,20 @@ type invertibleSubspace struct{ *subspace }
 
 // axes is U, ready for products.
 type axes struct {
-	rows         sample.Matrix
-	enter, leave kernel.Mat[float64]
+	rows          sample.Matrix
+	project, lift kernel.Mat[float64] // Uᵀ and U, as right factors
 }
 
 func newAxes(rows sample.Matrix) *axes {
-	leave := linalg.Pack(rows)
-	return &axes{rows, leave.Transposed(), leave}
+	lift := linalg.Pack(rows)
+	return &axes{rows: rows, project: lift.Transposed(), lift: lift}
 }
 
 // split returns the coordinates of points along the axes, and writes the rest of each point to off.
 func (a *axes) split(points, off sample.Matrix) (along sample.Matrix) {
 	along = sample.NewMatrix(points.Rows, a.rows.Rows)
-	linalg.MulInto(along, points, a.enter)
-	linalg.MulInto(off, along, a.leave)
+	linalg.MulInto(along, points, a.project)
+	linalg.MulInto(off, along, a.lift)
 	floats.SubTo(off.Data, points.Data, off.Data)
 	return along
 }
@@ -47,6 +47,7 @@ func AlongAxes(rows sample.Matrix, columnWise Potential, off *Quadratic) Potenti
 	return s.typed()
 }
 
+// typed returns s as an [Invertible] if it is one.
 func (s *subspace) typed() Potential {
 	if _, invertible := s.inner.(Invertible); invertible {
 		return invertibleSubspace{s}
@@ -56,12 +57,14 @@ func (s *subspace) typed() Potential {
 
 // divide writes an isotropic quadratic in the terms of a subspace potential.
 func (a *axes) divide(q *Quadratic) (inner *Quadratic, slope float64, pull []float64, level float64) {
-	origin, atOrigin, value := sample.NewMatrix(1, q.Dim()), sample.NewMatrix(1, q.Dim()), []float64{0}
+	origin, atOrigin := sample.NewMatrix(1, q.Dim()), sample.NewMatrix(1, q.Dim())
+	value := []float64{0}
 	q.Eval(origin, value, atOrigin)
 	off := sample.NewMatrix(1, q.Dim())
 	along := a.split(atOrigin, off)
-	slope, _ = q.A.Scalar()
-	return &Quadratic{q.A, make([]float64, along.Cols), along.Data}, slope, off.Data, value[0]
+	slope, _ = q.A.scalar()
+	inner = &Quadratic{A: q.A, From: make([]float64, along.Cols), To: along.Data}
+	return inner, slope, off.Data, value[0]
 }
 
 func (s *subspace) self() *subspace { return s }
@@ -85,7 +88,7 @@ func (s *subspace) EvalHessian(x sample.Matrix, value []float64, gradient, hessi
 	along := s.split(x, off)
 	images := sample.NewMatrix(along.Rows, along.Cols)
 	s.inner.Eval(along, value, images)
-	linalg.MulInto(gradient, images, s.leave)
+	linalg.MulInto(gradient, images, s.lift)
 	floats.AddScaled(gradient.Data, s.slope, off.Data)
 	for i := range x.Rows {
 		value[i] += s.slope*floats.Dot(off.Row(i), off.Row(i))/2 + floats.Dot(s.pull, off.Row(i)) + s.level
@@ -99,13 +102,13 @@ func (s *subspace) EvalHessian(x sample.Matrix, value []float64, gradient, hessi
 func (s *subspace) hessianAt(along, hessian []float64) {
 	d := s.Dim()
 	scaled := linalg.Transpose(s.rows)
-	for k, b := range s.inner.(bent).bends() {
+	for k, b := range s.inner.(hasColumns).columnPotentials() {
 		excess := b.slopes[b.Piece(along[k])] - s.slope
 		for c := range d {
 			scaled.Row(c)[k] *= excess
 		}
 	}
-	linalg.MulInto(sample.Matrix{Rows: d, Cols: d, Data: hessian}, scaled, s.leave)
+	linalg.MulInto(sample.Matrix{Rows: d, Cols: d, Data: hessian}, scaled, s.lift)
 	for c := range d {
 		hessian[c*d+c] += s.slope
 	}
@@ -167,7 +170,9 @@ func (s *subspace) Record() (Record, error) {
 // RestoreAlongAxes rebuilds a recorded [AlongAxes].
 func RestoreAlongAxes(record Record, dim int) (Potential, error) {
 	r := Reader{Record: record}
-	rows, pull, slope := r.Array("axes", AnyLength, dim), r.Array("pull", 1, dim).Data, r.Positive("slope")
+	rows := r.Array("axes", AnyLength, dim)
+	pull := r.Array("pull", 1, dim).Data
+	slope := r.Positive("slope")
 	r.Require(len(r.Parts) == 1, "parts")
 	r.Require(r.Err == nil && linalg.Orthonormal(rows), "axes")
 	if r.Err != nil {

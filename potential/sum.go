@@ -71,13 +71,15 @@ func (s *sum) Fast() Potential {
 }
 
 func (s *sum) Record() (Record, error) {
-	r, weights := Record{Kind: "sum"}, make([]float64, len(s.terms))
+	r := Record{Kind: "sum"}
+	weights := make([]float64, len(s.terms))
 	for k, t := range s.terms {
 		part, err := ToRecord(t.Potential)
 		if err != nil {
 			return r, err
 		}
-		r.Parts, weights[k] = append(r.Parts, part), t.Weight
+		r.Parts = append(r.Parts, part)
+		weights[k] = t.Weight
 	}
 	r.Arrays = map[string]sample.Matrix{"weights": Vector(weights)}
 	return r, nil

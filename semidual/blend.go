@@ -36,10 +36,12 @@ func (c *Criterion) scoreBestBlend(ctx context.Context, f potential.Potential, s
 		line.Gaussian = &potential.Quadratic{A: potential.ScalarForm(1), From: c.Gaussian.From, To: c.Gaussian.To}
 	}
 	var err error
-	if line.own, err = c.SourceSide(ctx, f); err != nil {
+	line.own, err = c.SourceSide(ctx, f)
+	if err != nil {
 		return Score{}, err
 	}
-	if line.gaussian, err = c.SourceSide(ctx, line.Gaussian); err != nil {
+	line.gaussian, err = c.SourceSide(ctx, line.Gaussian)
+	if err != nil {
 		return Score{}, err
 	}
 	top, err := line.at(ctx, MostShare, start)
@@ -100,7 +102,8 @@ func (p blendPoint) isLevel() bool { return !(2*math.Abs(p.slope.Value) > p.slop
 
 func (l *blendLine) at(ctx context.Context, share float64, start sample.Matrix) (blendPoint, error) {
 	p := blendPoint{share: share}
-	conjugates, err := l.solver(l.Gaussian.A, share).Conjugate(ctx, Blend(l.f, l.Gaussian, share), l.Target.Matrix, start)
+	solver := l.solver(l.Gaussian.A, share)
+	conjugates, err := solver.Conjugate(ctx, Blend(l.f, l.Gaussian, share), l.Target.Matrix, start)
 	if err != nil {
 		return p, err
 	}
@@ -113,7 +116,7 @@ func (l *blendLine) at(ctx context.Context, share float64, start sample.Matrix) 
 		blended := floats.Dot(conjugates.Point.Row(j), l.Target.Row(j)) - conjugates.Value[j]
 		terms[j] = (blended - gaussian) / (1 - share)
 	}
-	p.slope = l.Mean(less(l.gaussian.Values, l.own.Values), terms)
+	p.slope = l.Mean(minus(l.gaussian.Values, l.own.Values), terms)
 	floats.Sub(misses.Data, l.Target.Data)
 	p.curvature = l.Gaussian.A.Inverse().MeanSquare(l.Target.At(misses)) / ((1 - share) * (1 - share))
 	p.Score, err = l.total(l.own.blend(l.gaussian, share), conjugates)
@@ -126,5 +129,9 @@ func (s SourceSide) blend(other SourceSide, share float64) SourceSide {
 		floats.AddScaled(mixed, share, b)
 		return mixed
 	}
-	return SourceSide{mix(s.Values, other.Values), mix(s.Anchored, other.Anchored), (1-share)*s.Level + share*other.Level}
+	return SourceSide{
+		Values:   mix(s.Values, other.Values),
+		Anchored: mix(s.Anchored, other.Anchored),
+		Level:    (1-share)*s.Level + share*other.Level,
+	}
 }

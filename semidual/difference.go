@@ -13,7 +13,7 @@ import (
 // Difference estimates a.J − b.J from their terms on the given samples. Pairing cancels most of the noise that the two share.
 // Its standard error takes the potentials as given; see [Overlap].
 func Difference(on sample.Pair, a, b Score) sample.Estimate {
-	return on.Mean(less(a.SourceTerms, b.SourceTerms), less(a.TargetTerms, b.TargetTerms))
+	return on.Mean(minus(a.SourceTerms, b.SourceTerms), minus(a.TargetTerms, b.TargetTerms))
 }
 
 // CappedDifference is [Difference] with the few greatest terms of each sample cut down to the next. It is never the greater.
@@ -27,10 +27,11 @@ func CappedDifference(on sample.Pair, a, b Score) sample.Estimate {
 		}
 		return terms
 	}
-	return on.Mean(capped(less(a.SourceTerms, b.SourceTerms)), capped(less(a.TargetTerms, b.TargetTerms)))
+	return on.Mean(capped(minus(a.SourceTerms, b.SourceTerms)), capped(minus(a.TargetTerms, b.TargetTerms)))
 }
 
-func less(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
+// minus returns a − b in a new slice.
+func minus(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }
 
 // Overlap returns the factor by which cross-validation enlarges the standard error of a [Difference].
 //
@@ -42,9 +43,10 @@ func Overlap(a, b Score) float64 {
 	if folds < 2 {
 		return 1
 	}
-	mean, total := make([]float64, len(a.Anchored[0])), 0.0
+	mean := make([]float64, len(a.Anchored[0]))
+	total := 0.0
 	for k := range a.Anchored {
-		difference := less(a.Anchored[k], b.Anchored[k])
+		difference := minus(a.Anchored[k], b.Anchored[k])
 		floats.AddScaled(mean, 1/folds, difference)
 		total += stat.Variance(difference, nil) / folds
 	}

@@ -62,7 +62,8 @@ func (c *Criterion) Score(ctx context.Context, f potential.Potential, start samp
 // share times the Gaussian one. The paper's regulariser, if there is one, applies as in [Criterion.Score].
 func (c *Criterion) ScoreAsIs(ctx context.Context, f potential.Potential, share float64, start sample.Matrix) (Score, error) {
 	solver := c.solver(c.Gaussian.A, share)
-	if _, exact := f.(potential.Invertible); c.Ridge != nil && !exact {
+	_, exact := f.(potential.Invertible)
+	if c.Ridge != nil && !exact {
 		f = potential.Sum(potential.Term{Weight: 1, Potential: f}, potential.Term{Weight: 1, Potential: c.Ridge})
 		solver = c.solver(c.Ridge.A, 1)
 	}
@@ -117,6 +118,7 @@ func (c *Criterion) total(side SourceSide, conjugates potential.Conjugates) (Sco
 		return Score{}, ErrNotFinite
 	}
 	// A few points may stall on rounding just short of the gap; only their mean matters.
-	s.Finished = s.Slack <= 10*c.gap()*max(1, math.Abs(s.J))
+	const allowedGaps = 10
+	s.Finished = s.Slack <= allowedGaps*c.gap()*max(1, math.Abs(s.J))
 	return s, nil
 }
