@@ -60,6 +60,7 @@ func addSoftmax(y, x []float64, centres sample.Matrix, shifts []float64, tempera
 	}
 }
 
+// quadratic is an affine map of the unit cube, along oblique axes.
 func quadratic(p *Problem, rng *rand.Rand) {
 	slopes, offsets := make([]float64, p.Dim), make([]float64, p.Dim)
 	uniform(slopes, rng)
@@ -68,6 +69,7 @@ func quadratic(p *Problem, rng *rand.Rand) {
 	p.transport = alongAxes(p.Dim, rng, func(k int, t float64) float64 { return (0.25+slopes[k])*t + offsets[k] })
 }
 
+// tensorised sends every column of the unit cube through the same wavy curve.
 func tensorised(p *Problem, _ *rand.Rand) {
 	p.draw = anyRow(uniform)
 	p.transport = func(y, x []float64) {
@@ -77,9 +79,10 @@ func tensorised(p *Problem, _ *rand.Rand) {
 	}
 }
 
+// logSumExp maps the unit cube by the gradient of a soft maximum of planes, plus a slight quadratic.
 func logSumExp(p *Problem, rng *rand.Rand) {
-	const temperature = 0.3
-	centres, shifts := sample.NewMatrix(10, p.Dim), make([]float64, 10)
+	const planes, temperature, slope = 10, 0.3, 0.001
+	centres, shifts := sample.NewMatrix(planes, p.Dim), make([]float64, planes)
 	for i := range centres.Data {
 		centres.Data[i] = 2*rng.Float64() - 1
 	}
@@ -87,7 +90,7 @@ func logSumExp(p *Problem, rng *rand.Rand) {
 	floats.Scale(1/temperature, shifts)
 	p.draw = anyRow(uniform)
 	p.transport = func(y, x []float64) {
-		floats.ScaleTo(y, 0.001, x)
+		floats.ScaleTo(y, slope, x)
 		addSoftmax(y, x, centres, shifts, temperature)
 	}
 }
@@ -108,12 +111,18 @@ func radial(p *Problem, _ *rand.Rand) {
 
 // clustered splits a normal into six separate clusters.
 func clustered(p *Problem, rng *rand.Rand) {
-	centres, shifts := normalMatrix(6, p.Dim, rng), make([]float64, 6)
-	floats.Scale(2.5/math.Sqrt(float64(p.Dim)), centres.Data)
+	const (
+		clusters    = 6
+		radius      = 2.5 // about the distance of a centre from the origin
+		slope       = 0.3 // of the map within a cluster
+		temperature = 0.4
+	)
+	centres, shifts := normalMatrix(clusters, p.Dim, rng), make([]float64, clusters)
+	floats.Scale(radius/math.Sqrt(float64(p.Dim)), centres.Data)
 	p.draw = anyRow(normal)
 	p.transport = func(y, x []float64) {
-		floats.ScaleTo(y, 0.3, x)
-		addSoftmax(y, x, centres, shifts, 0.4)
+		floats.ScaleTo(y, slope, x)
+		addSoftmax(y, x, centres, shifts, temperature)
 	}
 }
 

@@ -12,7 +12,8 @@ import (
 
 // randomBend returns one of several increasing curves that suit a standard normal: a skew, heavier tails, a step or a saturation.
 func randomBend(rng *rand.Rand) func(t float64) float64 {
-	strength, place := 0.5+0.5*rng.Float64(), 0.5*rng.NormFloat64()
+	strength := 0.5 + 0.5*rng.Float64()
+	place := 0.5 * rng.NormFloat64()
 	return []func(t float64) float64{
 		func(t float64) float64 { return math.Expm1(0.6*strength*t) / (0.6 * strength) },
 		func(t float64) float64 { return 0.6*t + 0.2*strength*t*t*t },
@@ -65,7 +66,9 @@ func columnWise(p *Problem, rng *rand.Rand) {
 func fewDirections(p *Problem, rng *rand.Rand) {
 	const directions = 3
 	p.draw = anyRow(normal)
-	p.transport = changeAlong(randomAxes(directions, p.Dim, rng), randomBends(directions, rng), make([]float64, p.Dim))
+	axes := randomAxes(directions, p.Dim, rng)
+	curves := randomBends(directions, rng)
+	p.transport = changeAlong(axes, curves, make([]float64, p.Dim))
 }
 
 // nearShift shifts a normal, and stretches it along one direction.
@@ -73,14 +76,17 @@ func nearShift(p *Problem, rng *rand.Rand) {
 	slope := 1.2 + 0.3*rng.Float64()
 	stretch := func(t float64) float64 { return slope * t }
 	p.draw = anyRow(normal)
-	p.transport = changeAlong(randomAxes(1, p.Dim, rng), []func(float64) float64{stretch}, normalMatrix(1, p.Dim, rng).Data)
+	axis := randomAxes(1, p.Dim, rng)
+	shift := normalMatrix(1, p.Dim, rng).Data
+	p.transport = changeAlong(axis, []func(float64) float64{stretch}, shift)
 }
 
 // factors is for wide data. A few hidden factors carry half of the variance, and the map bends along them.
 func factors(p *Problem, rng *rand.Rand) {
 	const count = 8
 	axes := randomAxes(count, p.Dim, rng)
-	spreads, curves := make([]float64, axes.Rows), randomBends(axes.Rows, rng)
+	spreads := make([]float64, axes.Rows)
+	curves := randomBends(axes.Rows, rng)
 	for k, bend := range curves {
 		spreads[k] = math.Sqrt(float64(p.Dim)/count) * (0.5 + rng.Float64())
 		spread := math.Hypot(1, spreads[k])

@@ -20,7 +20,8 @@ type Estimate struct {
 
 // Widened returns the standard error enlarged by Student's t, so that [Z95] of it is a 95% interval however few the groups.
 func (e Estimate) Widened() float64 {
-	const enough, plenty = 15, 1000
+	const enough, plenty = 15, 1000 // degrees of freedom
+	const upperEnd = 0.975          // of a 95% interval
 	switch {
 	case !(e.Freedom < plenty):
 		return e.Stderr
@@ -28,7 +29,7 @@ func (e Estimate) Widened() float64 {
 		const z2 = Z95 * Z95
 		return e.Stderr * (1 + (z2+1)/(4*e.Freedom) + (5*z2*z2+16*z2+3)/(96*e.Freedom*e.Freedom))
 	}
-	return e.Stderr * e.student().Quantile(0.975) / Z95
+	return e.Stderr * e.student().Quantile(upperEnd) / Z95
 }
 
 // P returns the two-sided p-value of the true value being zero.
@@ -82,7 +83,8 @@ func (p Pair) Mean(sourceTerms, targetTerms []float64) Estimate {
 		variance += part.variance
 		unsteadiness += part.variance * part.variance / max(part.freedom, 1)
 	}
-	e.Stderr, e.Freedom = math.Sqrt(variance), math.Inf(1)
+	e.Stderr = math.Sqrt(variance)
+	e.Freedom = math.Inf(1)
 	if unsteadiness > 0 {
 		e.Freedom = variance * variance / unsteadiness
 	}
@@ -104,7 +106,8 @@ func (s Set) residuals(terms []float64) (residuals, shares []float64) {
 	if labels == nil {
 		labels = make([]int32, s.Rows)
 	}
-	residuals, shares = floats.MulTo(make([]float64, s.Rows), s.Weights, terms), make([]float64, s.Rows)
+	residuals = floats.MulTo(make([]float64, s.Rows), s.Weights, terms)
+	shares = make([]float64, s.Rows)
 	sums := totalsBy(labels, codeCount(labels), residuals)
 	masses := totalsBy(labels, codeCount(labels), s.Weights)
 	for i, label := range labels {

@@ -49,12 +49,8 @@ func (s Input) Checked(name string, dim int, columns []string) (Input, error) {
 	case s.Weights != nil && len(s.Weights) != p.Rows,
 		s.Groups != nil && len(s.Groups) != p.Rows,
 		s.Columns != nil && len(s.Columns) != p.Cols:
-		return s, fmt.Errorf(
-			"%s: give one weight and one group for each of its %d rows, and one name for each of its %d columns",
-			s.Name,
-			p.Rows,
-			p.Cols,
-		)
+		return s, fmt.Errorf("%s: give one weight and one group for each of its %d rows, and one name for each of its %d columns",
+			s.Name, p.Rows, p.Cols)
 	}
 	if err := cmp.Or(checkValues(p, s.Columns), checkWeights(s.Weights)); err != nil {
 		return s, fmt.Errorf("%s: %w", s.Name, err)
@@ -74,6 +70,7 @@ func (s Input) Checked(name string, dim int, columns []string) (Input, error) {
 // FirstBeyond returns the place of the first value that is NaN or beyond ±limit, or −1.
 func FirstBeyond(values []float64, limit float64) int {
 	for at, v := range values {
+		// With the sign shifted out, the bits compare as the magnitudes do, and those of NaN are the greatest.
 		if math.Float64bits(v)<<1 > math.Float64bits(limit)<<1 {
 			return at
 		}
@@ -94,7 +91,8 @@ func checkValues(p Matrix, columns []string) error {
 }
 
 func checkWeights(weights []float64) error {
-	if at := slices.IndexFunc(weights, func(w float64) bool { return !(w >= 0 && w <= MaxMagnitude) }); at >= 0 {
+	at := slices.IndexFunc(weights, func(w float64) bool { return !(w >= 0 && w <= MaxMagnitude) })
+	if at >= 0 {
 		return fmt.Errorf("row %d has the weight %v; weights must be finite and not negative", at+1, weights[at])
 	}
 	if weights != nil && slices.Max(weights) == 0 {
@@ -104,7 +102,8 @@ func checkWeights(weights []float64) error {
 }
 
 func (s Input) reordered(columns []string) (Input, error) {
-	own, taken := NewNames(s.Columns, len(s.Columns)), make([]bool, len(s.Columns))
+	own := NewNames(s.Columns, len(s.Columns))
+	taken := make([]bool, len(s.Columns))
 	order := make([]int, len(columns))
 	for k, name := range columns {
 		at, err := own.Place(name)
@@ -115,7 +114,8 @@ func (s Input) reordered(columns []string) (Input, error) {
 			return s, fmt.Errorf("%s has the columns %s where %s are expected; rename them, or choose only the columns in common",
 				s.Name, listNames(s.Columns, columns), listNames(columns, s.Columns))
 		}
-		order[k], taken[at] = at, true
+		order[k] = at
+		taken[at] = true
 	}
 	points := NewMatrix(s.Points.Rows, len(order))
 	for i := range points.Rows {

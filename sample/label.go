@@ -25,7 +25,8 @@ func Labels(texts []string) []string {
 	if texts == nil {
 		return nil
 	}
-	labels, known := make([]string, len(texts)), map[string]string{}
+	labels := make([]string, len(texts))
+	known := map[string]string{}
 	for i, text := range texts {
 		label, seen := known[text]
 		if !seen {
@@ -54,7 +55,10 @@ func CompareLabels(a, b string) int {
 
 // Rows returns the input's given rows.
 func (s Input) Rows(rows []int) Input {
-	s.Points, s.Weights, s.Groups, s.Labels = s.Points.Take(rows), Pick(s.Weights, rows), Pick(s.Groups, rows), Pick(s.Labels, rows)
+	s.Points = s.Points.Take(rows)
+	s.Weights = Pick(s.Weights, rows)
+	s.Groups = Pick(s.Groups, rows)
+	s.Labels = Pick(s.Labels, rows)
 	return s
 }
 

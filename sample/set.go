@@ -97,8 +97,10 @@ func (s Set) Thin(n int, rng *rand.Rand) Set {
 		if count <= certain || count >= n { // weights right at the level can come and go by rounding
 			break
 		}
-		certain, level = count, rest/float64(n-count)
+		certain = count
+		level = rest / float64(n-count)
 	}
+	// Systematic sampling, along the rows in random order.
 	var rows []int
 	position := rng.Float64()
 	for _, i := range rng.Perm(s.Rows) {
