@@ -16,7 +16,8 @@ import (
 func Nearest(points, centres sample.Matrix) []int32 {
 	const rowsPerTask = 256
 	nearest := make([]int32, points.Rows)
-	packed, bias := linalg.Pack(linalg.Transpose(centres)), make([]float64, centres.Rows)
+	packed := linalg.Pack(linalg.Transpose(centres))
+	bias := make([]float64, centres.Rows)
 	for c := range bias {
 		bias[c] = -floats.Dot(centres.Row(c), centres.Row(c)) / 2
 	}
@@ -53,7 +54,8 @@ func seed(points sample.Matrix, count int, rng *rand.Rand) sample.Matrix {
 	for i := range lengths {
 		lengths[i] = floats.Dot(points.Row(i), points.Row(i))
 	}
-	squares, cumulative := slices.Repeat([]float64{math.Inf(1)}, points.Rows), make([]float64, points.Rows)
+	squares := slices.Repeat([]float64{math.Inf(1)}, points.Rows)
+	cumulative := make([]float64, points.Rows)
 	for len(chosen) < count {
 		last := chosen[len(chosen)-1]
 		for i := range squares {

@@ -38,7 +38,7 @@ func Find(points sample.Matrix, rng *rand.Rand) Clustering {
 	c := Clustering{Cells: centroids(points, cells), ClusterOf: make([]int32, len(cells))}
 	var parts []*part
 	for k, rows := range cells {
-		parts = append(parts, &part{[]int{k}, rows, c.Cells.Row(k)})
+		parts = append(parts, &part{cells: []int{k}, rows: rows, centre: c.Cells.Row(k)})
 	}
 
 	apart := map[[2]*part]bool{}
@@ -53,7 +53,8 @@ func Find(points sample.Matrix, rng *rand.Rand) Clustering {
 		}
 		joined := &part{cells: slices.Concat(a.cells, b.cells), rows: slices.Concat(a.rows, b.rows)}
 		joined.centre = centroids(points, [][]int{joined.rows}).Data
-		parts = append(slices.DeleteFunc(parts, func(p *part) bool { return p == a || p == b }), joined)
+		parts = slices.DeleteFunc(parts, func(p *part) bool { return p == a || p == b })
+		parts = append(parts, joined)
 	}
 
 	c.Centres = sample.NewMatrix(len(parts), points.Cols)
@@ -73,7 +74,8 @@ func nearestUntried(parts []*part, apart map[[2]*part]bool) (a, b *part) {
 		for _, q := range parts[:k] {
 			square := floats.Dot(p.centre, p.centre) + floats.Dot(q.centre, q.centre) - 2*floats.Dot(p.centre, q.centre)
 			if square < least && !apart[[2]*part{p, q}] {
-				a, b, least = p, q, square
+				a, b = p, q
+				least = square
 			}
 		}
 	}

@@ -31,7 +31,8 @@ func TestSeparatedClustersAreFoundWhole(t *testing.T) {
 }
 
 func TestOneLumpIsOneCluster(t *testing.T) {
-	for name, shape := range map[string]func(float64) float64{"normal": func(v float64) float64 { return v }, "flat": math.Erf, "skewed": math.Exp} {
+	shapes := map[string]func(float64) float64{"normal": func(v float64) float64 { return v }, "flat": math.Erf, "skewed": math.Exp}
+	for name, shape := range shapes {
 		for seed, d := range []int{1, 2, 8, 60} {
 			rng := Rand(seed)
 			points := Normal(rng, 1500, d)

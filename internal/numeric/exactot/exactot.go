@@ -27,8 +27,16 @@ type Plan struct {
 	Dual []float64
 }
 
-// shortList is about the number of arcs that each point starts with.
-const shortList = 6
+const (
+	// shortList is about the number of arcs that each point starts with.
+	shortList = 6
+	// arcsPerScan is about the number that a scan of all pairs may add to each source row.
+	arcsPerScan = 2
+	// costTolerance is the share of the dearest cost within which a reduced cost counts as zero.
+	costTolerance = 1e-12
+	// massUnits is about the whole number that each sample's mass is scaled to.
+	massUnits = 1 << 48
+)
 
 // Estimator returns an approximate [Plan.Dual]. The closer it is, the fewer scans a solve takes.
 type Estimator func(ctx context.Context, source, target sample.Set) ([]float64, error)
@@ -43,20 +51,23 @@ func Solve(ctx context.Context, source, target sample.Set, estimate Estimator) (
 	start := make([]float64, m)
 	if estimate != nil {
 		var err error
-		if start, err = estimate(ctx, source, target); err != nil {
+		start, err = estimate(ctx, source, target)
+		if err != nil {
 			return Plan{}, err
 		}
 	}
 	// Costs are taken relative to the starting duals, so that the first pivots pick the likeliest arcs.
 	bias := floats.ScaleTo(make([]float64, m), -1, start)
 	byRow, best := pairs.Top(source.Matrix, target.Matrix, bias, nil, shortList*max(1, m/n))
-	byColumn, worst := pairs.Top(target.Matrix, source.Matrix, floats.ScaleTo(make([]float64, n), -1, best), nil, shortList/2*max(1, n/m))
+	rowBias := floats.ScaleTo(make([]float64, n), -1, best)
+	byColumn, worst := pairs.Top(target.Matrix, source.Matrix, rowBias, nil, shortList/2*max(1, n/m))
 	floats.ScaleTo(bias, -1, worst)
 	dearest := 4*reach + floats.Max(bias) - floats.Min(bias) + math.SmallestNonzeroFloat64
 	supplies, total := wholeMasses(source.Weights, target.Weights)
-	net := newNetwork(supplies, 2*dearest, 1e-12*dearest)
+	net := newNetwork(supplies, 2*dearest, costTolerance*dearest)
 	add := func(i, j int) {
-		net.arcs = append(net.arcs, arc{int32(i), int32(n + j), best[i] - floats.Dot(source.Row(i), target.Row(j)) - bias[j]})
+		cost := best[i] - floats.Dot(source.Row(i), target.Row(j)) - bias[j]
+		net.arcs = append(net.arcs, arc{from: int32(i), to: int32(n + j), cost: cost})
 	}
 	for j, rows := range byColumn {
 		for _, i := range rows {
@@ -65,36 +76,34 @@ func Solve(ctx context.Context, source, target sample.Set, estimate Estimator) (
 			}
 		}
 	}
-	plan, floor, scores := Plan{Dual: make([]float64, m)}, make([]float64, n), make([]float64, m)
-	for found := byRow; ; {
+	floor, scores := make([]float64, n), make([]float64, m)
+	found := byRow
+	for {
 		known := len(net.arcs)
 		for i, columns := range found {
 			for _, j := range columns {
 				add(i, int(j))
 			}
 		}
-		for block, pivots := 8+int(1.5*math.Sqrt(float64(len(net.arcs)))), 0; ; pivots++ {
-			a, reduced := net.entering(block)
-			if reduced == 0 || pivots%1024 == 0 && ctx.Err() != nil {
-				break
-			}
-			net.pivot(a, reduced)
-		}
+		net.optimise(ctx)
 		if ctx.Err() != nil {
 			return Plan{}, ctx.Err()
 		}
 		if len(net.arcs) == known {
 			break
 		}
+		// Scan all pairs for arcs whose reduced cost is negative.
 		floats.AddTo(scores, bias, net.price[n:n+m])
-		floats.AddConst(2*net.tolerance, floats.AddTo(floor, best, net.price[:n]))
-		found, _ = pairs.Top(source.Matrix, target.Matrix, scores, floor, 2)
+		floats.AddTo(floor, best, net.price[:n])
+		floats.AddConst(2*net.tolerance, floor)
+		found, _ = pairs.Top(source.Matrix, target.Matrix, scores, floor, arcsPerScan)
 	}
-	floats.ScaleTo(plan.Dual, -1, scores)
+	plan := Plan{Dual: floats.ScaleTo(make([]float64, m), -1, scores)}
 	floats.AddConst(-floats.Dot(plan.Dual, target.Weights), plan.Dual)
 	for v, node := range net.nodes[:n+m] {
-		if parent := int(node.parent); node.flow > 0 && parent < n+m {
-			plan.Moves = append(plan.Moves, Move{min(v, parent), max(v, parent) - n, float64(node.flow) / total})
+		parent := int(node.parent)
+		if node.flow > 0 && parent < n+m {
+			plan.Moves = append(plan.Moves, Move{From: min(v, parent), To: max(v, parent) - n, Mass: float64(node.flow) / total})
 		}
 	}
 	return plan, nil
@@ -111,12 +120,15 @@ func longest(m sample.Matrix) float64 {
 // wholeMasses rounds both samples' weights to whole numbers with the same total, exactly so if they are uniform. Demands are negative.
 func wholeMasses(source, target []float64) (supplies []int64, total float64) {
 	cells := int64(len(source)) * int64(len(target))
-	whole := max(1, (1<<48)/cells) * cells
+	whole := max(1, massUnits/cells) * cells
 	for side, weights := range [][]float64{source, target} {
-		first, left, sign := len(supplies), whole, int64(1-2*side)
+		first := len(supplies)
+		sign := int64(1 - 2*side)
+		left := whole
 		for _, w := range weights {
 			mass := max(1, int64(math.Round(w*float64(whole))))
-			supplies, left = append(supplies, sign*mass), left-mass
+			supplies = append(supplies, sign*mass)
+			left -= mass
 		}
 		supplies[first+floats.MaxIdx(weights)] += sign * left
 	}
@@ -125,7 +137,8 @@ func wholeMasses(source, target []float64) (supplies []int64, total float64) {
 
 // Barycentres returns the mean target of each source row.
 func (p Plan) Barycentres(source, target sample.Set) sample.Matrix {
-	means, masses := sample.NewMatrix(source.Rows, target.Cols), make([]float64, source.Rows)
+	means := sample.NewMatrix(source.Rows, target.Cols)
+	masses := make([]float64, source.Rows)
 	for _, move := range p.Moves {
 		floats.AddScaled(means.Row(move.From), move.Mass, target.Row(move.To))
 		masses[move.From] += move.Mass

@@ -1,5 +1,10 @@
 package exactot
 
+import (
+	"context"
+	"math"
+)
+
 // network is a primal network simplex for uncapacitated flow (Ahuja, Magnanti and Orlin 1993, chapter 11).
 // Its spanning tree is kept strongly feasible, and flows are whole numbers, so degenerate pivots cannot cycle.
 // The last node is an artificial root.
@@ -45,7 +50,9 @@ func newNetwork(supplies []int64, penalty, tolerance float64) *network {
 
 func (n *network) attach(v, parent int32) {
 	first := n.nodes[parent].child
-	n.nodes[v].parent, n.nodes[v].before, n.nodes[v].after, n.nodes[parent].child = parent, none, first, v
+	n.nodes[v].parent = parent
+	n.nodes[v].before, n.nodes[v].after = none, first
+	n.nodes[parent].child = v
 	if first != none {
 		n.nodes[first].before = v
 	}
@@ -63,17 +70,32 @@ func (n *network) detach(v int32) {
 	}
 }
 
+// optimise pivots until no arc can enter, or ctx ends.
+func (n *network) optimise(ctx context.Context) {
+	const leastBlock, blockPerRoot, pivotsPerCheck = 8, 1.5, 1024
+	block := leastBlock + int(blockPerRoot*math.Sqrt(float64(len(n.arcs))))
+	for pivots := 0; ; pivots++ {
+		a, reduced := n.entering(block)
+		if reduced == 0 || pivots%pivotsPerCheck == 0 && ctx.Err() != nil {
+			return
+		}
+		n.pivot(a, reduced)
+	}
+}
+
 // entering returns the most negative arc of the first block that has one, and its reduced cost, which is zero at the optimum.
 func (n *network) entering(block int) (best arc, reduced float64) {
 	least := -n.tolerance
 	for seen := 0; seen < len(n.arcs); {
 		end := min(n.next+block, len(n.arcs))
 		for _, a := range n.arcs[n.next:end] {
-			if r := a.cost + n.price[a.from] - n.price[a.to]; r < least {
+			r := a.cost + n.price[a.from] - n.price[a.to]
+			if r < least {
 				best, least = a, r
 			}
 		}
-		seen, n.next = seen+end-n.next, end%len(n.arcs)
+		seen += end - n.next
+		n.next = end % len(n.arcs)
 		if least < -n.tolerance {
 			return best, least
 		}
@@ -86,29 +108,36 @@ func (n *network) pivot(a arc, reduced float64) {
 	nodes := n.nodes
 	const unblocked = 1 << 62
 	tail, head := a.from, a.to
-	tailBlock, headBlock, tailRoom, headRoom := int32(none), int32(none), int64(unblocked), int64(unblocked)
+	// Climb from both ends to their common ancestor, and note on each side the arc with the least room.
+	tailBlock, headBlock := int32(none), int32(none)
+	tailRoom, headRoom := int64(unblocked), int64(unblocked)
 	for tail != head {
 		if nodes[tail].size < nodes[head].size {
-			if v := &nodes[tail]; v.up && v.flow < tailRoom {
+			v := &nodes[tail]
+			if v.up && v.flow < tailRoom {
 				tailBlock, tailRoom = tail, v.flow
 			}
 			tail = nodes[tail].parent
 		} else {
-			if v := &nodes[head]; !v.up && v.flow <= headRoom {
+			v := &nodes[head]
+			if !v.up && v.flow <= headRoom {
 				headBlock, headRoom = head, v.flow
 			}
 			head = nodes[head].parent
 		}
 	}
-	join, flow := tail, min(tailRoom, headRoom)
+	join := tail
+	flow := min(tailRoom, headRoom)
 	if flow > 0 {
 		n.push(a.from, join, -flow)
 		n.push(a.to, join, flow)
 	}
 	// The subtree under the leaving arc is hung from the other end of a.
-	inner, outer, leaving, shift := a.from, a.to, tailBlock, -reduced
+	inner, outer := a.from, a.to
+	leaving, shift := tailBlock, -reduced
 	if headRoom <= tailRoom {
-		inner, outer, leaving, shift = a.to, a.from, headBlock, reduced
+		inner, outer = a.to, a.from
+		leaving, shift = headBlock, reduced
 	}
 	moved := nodes[leaving].size
 	for v := nodes[leaving].parent; v != join; v = nodes[v].parent {
@@ -117,7 +146,11 @@ func (n *network) pivot(a arc, reduced float64) {
 	for v := outer; v != join; v = nodes[v].parent {
 		nodes[v].size += moved
 	}
-	for v, parent, up, size := inner, outer, inner == a.from, moved; ; {
+	// Reverse the path from inner to the leaving arc: each node becomes the parent of its old parent.
+	v, parent := inner, outer
+	up := inner == a.from
+	size := moved
+	for {
 		old := nodes[v]
 		n.detach(v)
 		n.attach(v, parent)
@@ -125,10 +158,13 @@ func (n *network) pivot(a arc, reduced float64) {
 		if v == leaving {
 			break
 		}
-		v, parent, up, flow, size = old.parent, v, !old.up, old.flow, moved-old.size
+		v, parent = old.parent, v
+		up, flow = !old.up, old.flow
+		size = moved - old.size
 	}
 	// Only differences of price matter, so shift whichever side is smaller.
-	if root := int32(len(nodes) - 1); 2*moved > root {
+	root := int32(len(nodes) - 1)
+	if 2*moved > root {
 		n.detach(inner)
 		n.shiftPrices(root, -shift)
 		n.attach(inner, outer)

@@ -18,7 +18,8 @@ func (b Boxes[T]) Dim() int { return b.table.Rows / 4 }
 
 // Set gives a box its height, and the bias of one of its points.
 func (b Boxes[T]) Set(box int, height, bias float64) {
-	b.table.Data[box], b.table.Data[b.table.Stride+box] = T(height), T(bias)
+	b.table.Data[box] = T(height)
+	b.table.Data[b.table.Stride+box] = T(bias)
 }
 
 // SetAxis describes a box along one axis. point is the coordinate of the point whose bias was given.

@@ -14,27 +14,37 @@ type Exchange[T Float] struct {
 // NewExchange returns an exchange over a tile, which it clears.
 func NewExchange[T Float](tile Mat[T], masses, squares []T) Exchange[T] {
 	clear(tile.All())
-	return Exchange[T]{tile, masses, squares, make([]T, 3*tile.Rows), NewRow[T](tile.Rows * Padded[T](1))}
+	return Exchange[T]{tile, masses, squares, make([]T, factorKinds*tile.Rows), NewRow[T](tile.Rows * Padded[T](1))}
 }
 
+// The kinds of factor that each row has, in the order that exchangePortable describes.
+const (
+	shiftFactor = iota
+	massFactor
+	squareFactor
+	factorKinds
+)
+
 func (e *Exchange[T]) factor(kind, row int) *T {
-	return &e.factors[3*TileRows*(row/TileRows)+kind*TileRows+row%TileRows]
+	return &e.factors[factorKinds*TileRows*(row/TileRows)+kind*TileRows+row%TileRows]
 }
 
 // SetShift sets what is subtracted from a row's next logits. It must be at least the largest of them.
-func (e *Exchange[T]) SetShift(row int, shift T) { *e.factor(0, row) = shift }
+func (e *Exchange[T]) SetShift(row int, shift T) { *e.factor(shiftFactor, row) = shift }
 
 // SetShares sets the factors by which a row, and its square, will be added to the column sums.
 func (e *Exchange[T]) SetShares(row int, mass, square T) {
-	*e.factor(1, row), *e.factor(2, row) = mass, square
+	*e.factor(massFactor, row), *e.factor(squareFactor, row) = mass, square
 }
 
 // Next adds the tile to the column sums, and fills it with 2^(aᵢ·pointⱼ + biasⱼ − shiftᵢ). a has as many rows as the tile.
 func (e *Exchange[T]) Next(a Mat[T], p Panels[T], bias []T) {
 	clear(e.totals)
-	exchange, lo := active[T]().exchange, 0
+	exchange := active[T]().exchange
+	lo := 0
 	for _, panel := range p {
-		cols, squares := Padded[T](panel.Cols), e.Squares[min(lo, len(e.Squares)):]
+		cols := Padded[T](panel.Cols)
+		squares := e.Squares[min(lo, len(e.Squares)):]
 		for i := 0; i < e.Tile.Rows; i += TileRows {
 			exchange(
 				e.Tile.Data[i*e.Tile.Stride+lo:],
@@ -43,15 +53,10 @@ func (e *Exchange[T]) Next(a Mat[T], p Panels[T], bias []T) {
 				bias[lo:lo+cols],
 				e.Masses[lo:lo+cols],
 				squares,
-				e.factors[3*i:],
+				e.factors[factorKinds*i:],
 				e.totals[i*Padded[T](1):],
-				TileRows,
-				cols,
-				panel.Rows,
-				e.Tile.Stride,
-				a.Stride,
-				1,
-				panel.Stride,
+				TileRows, cols, panel.Rows,
+				e.Tile.Stride, a.Stride, 1, panel.Stride,
 			)
 		}
 		lo += panel.Cols
@@ -62,10 +67,10 @@ func (e *Exchange[T]) Next(a Mat[T], p Panels[T], bias []T) {
 func (e *Exchange[T]) Flush() {
 	for i := range e.Tile.Rows {
 		row := e.Tile.Row(i)
-		AddScaled(e.Masses, unsafe.Slice(e.factor(1, i), 1), row)
+		AddScaled(e.Masses, unsafe.Slice(e.factor(massFactor, i), 1), row)
 		if len(e.Squares) > 0 {
 			Multiply(row, row, row)
-			AddScaled(e.Squares, unsafe.Slice(e.factor(2, i), 1), row)
+			AddScaled(e.Squares, unsafe.Slice(e.factor(squareFactor, i), 1), row)
 		}
 	}
 }

@@ -105,7 +105,9 @@ func Transpose[T Float](dst, src Mat[T]) {
 	i := 0
 	for ; i+4 <= src.Rows; i += 4 {
 		r0 := src.Data[i*src.Stride:][:src.Cols]
-		r1, r2, r3 := src.Data[(i+1)*src.Stride:][:len(r0)], src.Data[(i+2)*src.Stride:][:len(r0)], src.Data[(i+3)*src.Stride:][:len(r0)]
+		r1 := src.Data[(i+1)*src.Stride:][:len(r0)]
+		r2 := src.Data[(i+2)*src.Stride:][:len(r0)]
+		r3 := src.Data[(i+3)*src.Stride:][:len(r0)]
 		for j, v := range r0 {
 			out := (*[4]T)(dst.Data[j*dst.Stride+i:])
 			out[0], out[1], out[2], out[3] = v, r1[j], r2[j], r3[j]

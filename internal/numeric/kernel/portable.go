@@ -127,7 +127,8 @@ func exponentFloor[T Float]() float64 {
 }
 
 func exp2Portable[T Float](dst, src []T, shift T) T {
-	sum, floor := 0.0, exponentFloor[T]()
+	sum := 0.0
+	floor := exponentFloor[T]()
 	for j, v := range src {
 		power := powerOfTwo(max(float64(v-shift), floor))
 		dst[j] = T(power)
@@ -136,7 +137,10 @@ func exp2Portable[T Float](dst, src []T, shift T) T {
 	return T(sum)
 }
 
-const tableSteps = 256
+const (
+	tableBits  = 8
+	tableSteps = 1 << tableBits
+)
 
 var fractionalPowers = func() (table [tableSteps]float64) {
 	for i := range table {
@@ -149,7 +153,8 @@ var fractionalPowers = func() (table [tableSteps]float64) {
 func powerOfTwo(x float64) float64 {
 	steps := int64(x*tableSteps - 0.5)
 	r := (x - float64(steps)/tableSteps) * math.Ln2
-	whole := math.Float64frombits(uint64(steps>>8+1023) << 52)
+	const exponentBias, mantissaBits = 1023, 52
+	whole := math.Float64frombits(uint64(steps>>tableBits+exponentBias) << mantissaBits)
 	return whole * fractionalPowers[steps&(tableSteps-1)] * (1 + r*(1+r*(1.0/2+r*(1.0/6+r*(1.0/24)))))
 }
 

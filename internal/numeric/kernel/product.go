@@ -35,9 +35,13 @@ func multiply[T Float](c Mat[T], a []T, aStride, aStep int, b Mat[T], start []T,
 	if c.Rows == 0 || b.Rows == 0 {
 		return
 	}
-	cols, width, product := Padded[T](b.Cols), blockCols[T](b.Rows), active[T]().product
+	cols := Padded[T](b.Cols)
+	width := blockCols[T](b.Rows)
+	product := active[T]().product
 	// The assembly checks no bounds, so touch the last entry of each operand.
-	_, _, _ = c.Data[(c.Rows-1)*c.Stride+cols-1], a[(c.Rows-1)*aStride+(b.Rows-1)*aStep], b.Data[(b.Rows-1)*b.Stride+cols-1]
+	_ = c.Data[(c.Rows-1)*c.Stride+cols-1]
+	_ = a[(c.Rows-1)*aStride+(b.Rows-1)*aStep]
+	_ = b.Data[(b.Rows-1)*b.Stride+cols-1]
 	if start != nil {
 		_ = start[(c.Rows-1)*startStride+cols-1]
 	}

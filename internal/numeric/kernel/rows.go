@@ -96,10 +96,11 @@ type AdamStep struct {
 	Penalty              float64 // if positive, weights may fall below their bounds, at this cost for half the squared shortfall
 }
 
-// Adam updates the moving averages mean and square from gradient, moves each weight at its own multiple of the step, and raises it to
-// lowest.
+// Adam updates the moving averages mean and square from gradient (Kingma and Ba 2015),
+// moves each weight at its own multiple of the step, and raises it to lowest.
 func Adam[T Float](weights, gradient, mean, square, lowest, rates []T, s AdamStep) {
-	n, leeway := len(weights), T(0)
+	n := len(weights)
+	var leeway T
 	if s.Penalty > 0 {
 		leeway = -Absent
 	}

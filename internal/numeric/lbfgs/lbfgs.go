@@ -83,12 +83,29 @@ type Trial struct {
 	Noise                float64 // how far rounding may move Rise
 }
 
+const (
+	// sufficientFall is the share of the fall that the starting slope promises which a step must achieve (Armijo's condition).
+	sufficientFall = 0.05
+	// mostRebound limits the slope at the end of a step that is judged by slopes, as a share of that at its start.
+	mostRebound = 0.8
+	// A promised fall of under this many times the noise is too small to measure by values.
+	noiseMultiple = 40
+
+	// Shrink's limits, and its answer to a trial that it cannot interpolate.
+	leastShrink, mostShrink, blindShrink = 1e-3, 0.8, 0.1
+)
+
+func (t Trial) withinNoise() bool { return -t.StartSlope < noiseMultiple*t.Noise }
+
 // Acceptable reports whether the step made progress. Where rounding hides the change in value, the slopes decide.
 func (t Trial) Acceptable() bool {
 	if math.IsNaN(t.Rise+t.EndSlope) || t.Rise > t.Noise {
 		return false
 	}
-	return t.Rise <= 0.05*t.StartSlope-t.Noise || t.EndSlope <= -0.8*t.StartSlope && -t.StartSlope < 40*t.Noise || t.EndSlope <= 0
+	fellEnough := t.Rise <= sufficientFall*t.StartSlope-t.Noise
+	flattened := t.EndSlope <= -mostRebound*t.StartSlope
+	stillFalling := t.EndSlope <= 0
+	return fellEnough || flattened && t.withinNoise() || stillFalling
 }
 
 // Shrink returns the fraction of a rejected step to try next.
@@ -97,7 +114,7 @@ func (t Trial) Shrink() float64 {
 	// They agree on a parabola's midpoint only, so the tangents are trusted as far as they leave it.
 	secant := t.StartSlope / (t.StartSlope - t.EndSlope)
 	corner := (t.EndSlope - t.Rise) / (t.EndSlope - t.StartSlope)
-	if -t.StartSlope < 40*t.Noise {
+	if t.withinNoise() {
 		corner = 0.5
 	}
 	trust := min(1, 2*math.Abs(corner-0.5))
@@ -106,7 +123,7 @@ func (t Trial) Shrink() float64 {
 	}
 	fraction := trust*corner + (1-trust)*secant
 	if math.IsNaN(fraction) {
-		return 0.1
+		return blindShrink
 	}
-	return min(max(fraction, 1e-3), 0.8)
+	return min(max(fraction, leastShrink), mostShrink)
 }

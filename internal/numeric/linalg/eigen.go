@@ -27,12 +27,17 @@ func Eigen(m sample.Matrix) (values []float64, vectors sample.Matrix, err error)
 
 // PrincipalAxes returns, as orthonormal rows from the strongest down, at most k directions in which the rows of m vary most.
 func PrincipalAxes(m sample.Matrix, k int) (sample.Matrix, error) {
-	const exactUpTo, spare, sweeps = 400, 16, 6
+	const (
+		exactUpTo              = 400 // columns
+		spare                  = 16  // directions carried beyond the k that are wanted
+		sweeps                 = 6
+		startSeed, startStream = 0, 0
+	)
 	if m.Cols <= max(exactUpTo, k+spare) {
 		return strongestEigenvectors(Gram(m), k)
 	}
-	// Subspace iteration from a fixed random start, then an exact solve inside the subspace.
-	rng := rand.New(rand.NewPCG(0, 0))
+	// Subspace iteration from a fixed random start, then an exact solve inside the subspace (Halko, Martinsson and Tropp 2011).
+	rng := rand.New(rand.NewPCG(startSeed, startStream))
 	basis := sample.NewMatrix(min(k, m.Rows)+spare, m.Cols)
 	for i := range basis.Data {
 		basis.Data[i] = rng.NormFloat64()
@@ -62,6 +67,7 @@ func strongestEigenvectors(m sample.Matrix, k int) (sample.Matrix, error) {
 
 // Orthonormalise runs Gram–Schmidt on the rows, in place, and drops those that depend on earlier ones.
 func Orthonormalise(m sample.Matrix) sample.Matrix {
+	const dependent = 1e-7 // a row left with no more than this share of its length is dropped
 	kept := 0
 	for i := range m.Rows {
 		row := m.Row(i)
@@ -69,7 +75,8 @@ func Orthonormalise(m sample.Matrix) sample.Matrix {
 		for j := range kept {
 			floats.AddScaled(row, -floats.Dot(row, m.Row(j)), m.Row(j))
 		}
-		if length := math.Sqrt(floats.Dot(row, row)); length > 1e-7*before {
+		length := math.Sqrt(floats.Dot(row, row))
+		if length > dependent*before {
 			floats.ScaleTo(m.Row(kept), 1/length, row)
 			kept++
 		}

@@ -24,10 +24,12 @@ func Covariance(s sample.Set, mean []float64) sample.Matrix {
 		rows := kernel.Borrow[float64](block, d)
 		defer rows.Release()
 		clear(rows.All())
-		for lo, end := k*s.Rows/strips, (k+1)*s.Rows/strips; lo < end; lo += block {
+		first, end := k*s.Rows/strips, (k+1)*s.Rows/strips
+		for lo := first; lo < end; lo += block {
 			count := min(block, end-lo)
 			for i := range count {
-				root, row := math.Sqrt(s.Weights[lo+i]), rows.Row(i)[:len(mean)]
+				root := math.Sqrt(s.Weights[lo+i])
+				row := rows.Row(i)[:len(mean)]
 				for c, v := range s.Row(lo + i) {
 					row[c] = root * (v - mean[c])
 				}
@@ -72,13 +74,16 @@ func mirrored(lower kernel.Mat[float64]) sample.Matrix {
 // A pivot under floor times its diagonal entry is raised to that, so a singular matrix gets an invertible factor.
 func Factor(a, b sample.Matrix, floor float64) (r, solved sample.Matrix) {
 	const block = 24
+	const tiny = 1e-300 // keeps a pivot positive where the diagonal or the floor is zero
 	n := a.Rows
-	rows, negated := kernel.NewMat[float64](n, n+b.Cols), kernel.NewMat[float64](n, block)
+	rows := kernel.NewMat[float64](n, n+b.Cols) // a and b side by side
+	negated := kernel.NewMat[float64](n, block)
 	r, solved = sample.NewMatrix(n, n), sample.NewMatrix(n, b.Cols)
 	for lo := 0; lo < n; lo += block {
 		hi := min(lo+block, n)
 		for i := lo; i < hi; i++ {
-			copy(rows.Row(i)[copy(rows.Row(i), a.Row(i)):], b.Row(i))
+			width := copy(rows.Row(i), a.Row(i))
+			copy(rows.Row(i)[width:], b.Row(i))
 		}
 		for k := range lo {
 			floats.ScaleTo(negated.Row(k)[:hi-lo], -1, rows.Row(k)[lo:hi])
@@ -90,12 +95,14 @@ func Factor(a, b sample.Matrix, floor float64) (r, solved sample.Matrix) {
 			for k := lo; k < i; k++ {
 				floats.AddScaled(row, -rows.Row(k)[i], rows.Row(k)[i:rows.Cols])
 			}
-			if least := floor*math.Abs(a.Row(i)[i]) + 1e-300; !(row[0] > least) {
+			least := floor*math.Abs(a.Row(i)[i]) + tiny
+			if !(row[0] > least) {
 				row[0] = least
 				clear(row[1 : n-i]) // what is left of the row is rounding
 			}
 			floats.Scale(1/math.Sqrt(row[0]), row)
-			copy(solved.Row(i), row[copy(r.Row(i)[i:], row):])
+			width := copy(r.Row(i)[i:], row)
+			copy(solved.Row(i), row[width:])
 		}
 	}
 	return r, solved
@@ -103,16 +110,26 @@ func Factor(a, b sample.Matrix, floor float64) (r, solved sample.Matrix) {
 
 // Polar returns the orthogonal matrix nearest to an invertible one, by the scaled Newton–Schulz iteration (Chen and Chow 2014).
 func Polar(m sample.Matrix) (sample.Matrix, error) {
-	const mostSteps, guess = 150, 0.02
-	x, least, last := m.Clone(), 1.0, math.Inf(1)
+	const (
+		mostSteps   = 150
+		guess       = 0.02 // at the least singular value
+		spentGuess  = 0.97 // a guess that has grown to this while the defect is still large was too high
+		smallDefect = 0.9  // the defect is the Frobenius norm of xᵀx − I
+		converged   = 1e-14
+		oneStepAway = 1e-7 // a step about squares the defect
+	)
+	x := m.Clone()
+	least := 1.0
+	lastDefect := math.Inf(1)
 	floats.Scale(1/floats.Norm(x.Data, 2), x.Data)
 	for step := range mostSteps {
-		gram, defect := Gram(x), 0.0
+		gram := Gram(x)
 		if step == 0 { // the norm of the square is a closer bound on the greatest singular value
 			size := floats.Norm(gram.Data, 2)
 			floats.Scale(1/size, gram.Data)
 			floats.Scale(1/math.Sqrt(size), x.Data)
 		}
+		defect := 0.0
 		for i := range gram.Rows {
 			gram.Row(i)[i]--
 			defect += floats.Dot(gram.Row(i), gram.Row(i))
@@ -120,12 +137,12 @@ func Polar(m sample.Matrix) (sample.Matrix, error) {
 		}
 		// least is a bound on the singular values once the defect is small, and until then a guess that is renewed while it proves too high.
 		defect = math.Sqrt(defect)
-		if defect < 0.9 {
+		if defect < smallDefect {
 			least = math.Sqrt(1 - defect)
-		} else if least > 0.97 {
+		} else if least > spentGuess {
 			least = guess
 		}
-		if defect < 1e-14 || last < 1e-7 {
+		if defect < converged || lastDefect < oneStepAway {
 			return x, nil
 		}
 		scale := math.Sqrt(3 / (1 + least + least*least))
@@ -133,7 +150,9 @@ func Polar(m sample.Matrix) (sample.Matrix, error) {
 		for i := range gram.Rows {
 			gram.Row(i)[i] += 1.5 * scale
 		}
-		x, least, last = Mul(x, gram), scale*least*(3-scale*scale*least*least)/2, defect
+		x = Mul(x, gram)
+		least = scale * least * (3 - scale*scale*least*least) / 2
+		lastDefect = defect
 	}
 	return x, errFactorisation
 }

@@ -40,7 +40,8 @@ const rowsPerTask = 16 * kernel.TileRows
 
 // Mul returns a·b.
 func Mul(a, b sample.Matrix) sample.Matrix {
-	out, packed := sample.NewMatrix(a.Rows, b.Cols), Pack(b)
+	out := sample.NewMatrix(a.Rows, b.Cols)
+	packed := Pack(b)
 	parallel.Ranges(a.Rows, rowsPerTask, func(lo, hi int) { MulInto(out.Slice(lo, hi), a.Slice(lo, hi), packed) })
 	return out
 }

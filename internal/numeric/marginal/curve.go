@@ -79,7 +79,8 @@ func (c Curve) Plus(weight float64, other Curve) Curve {
 		} else {
 			x = other.X[j]
 		}
-		if n := len(sum.X); n == 0 || apart(sum.X[n-1], x) {
+		n := len(sum.X)
+		if n == 0 || apart(sum.X[n-1], x) {
 			sum.add(x, on(c, i, x)+weight*on(other, j, x))
 		}
 		if ours {
@@ -98,7 +99,8 @@ func apart(low, high float64) bool {
 }
 
 func (c *Curve) add(x, y float64) {
-	if last := len(c.X) - 1; last >= 0 { // rounding must not make it fall
+	last := len(c.X) - 1
+	if last >= 0 { // rounding must not make it fall
 		x, y = max(x, c.X[last]), max(y, c.Y[last])
 	}
 	c.X, c.Y = append(c.X, x), append(c.Y, y)

@@ -45,7 +45,9 @@ func New(values, weights, draws []float64) Distribution {
 			continue
 		}
 		last++
-		d.Values, d.Below, d.Draws = append(d.Values, values[i]), append(d.Below, d.Below[last]+weight), append(d.Draws, count)
+		d.Values = append(d.Values, values[i])
+		d.Below = append(d.Below, d.Below[last]+weight)
+		d.Draws = append(d.Draws, count)
 	}
 	total := d.Below[len(d.Values)]
 	for i := range d.Below {
@@ -88,9 +90,12 @@ func (d Distribution) momentsFrom(first int, low, high float64) (mean, variance 
 	var mass, sum, squares float64
 	origin := d.Values[first]
 	for i := first; i < len(d.Values) && d.Below[i] < high; i++ {
-		if share := min(high, d.Below[i+1]) - max(low, d.Below[i]); share > 0 {
+		share := min(high, d.Below[i+1]) - max(low, d.Below[i])
+		if share > 0 {
 			v := d.Values[i] - origin
-			mass, sum, squares = mass+share, sum+share*v, squares+share*v*v
+			mass += share
+			sum += share * v
+			squares += share * v * v
 		}
 	}
 	if mass == 0 {
@@ -102,7 +107,12 @@ func (d Distribution) momentsFrom(first int, low, high float64) (mean, variance 
 // Atoms lists the values that a continuous distribution would not give: those with much of the mass, or with far more than
 // their neighbours. Values that coincide only because they were rounded are not among them.
 func (d Distribution) Atoms() []int {
-	const fewestDraws, leastMass, heavyMass, spike = 3, 0.003, 0.05, 3
+	const (
+		fewestDraws = 3
+		heavyMass   = 0.05  // a value with this share is an atom whatever its neighbours have
+		leastMass   = 0.003 // one with this share is an atom if it stands out from them
+		spike       = 3
+	)
 	continuous := 2*float64(len(d.Values)) > floats.Sum(d.Draws)
 	var atoms []int
 	for i, draws := range d.Draws {
@@ -137,7 +147,8 @@ func Discrepancy(a, b Distribution) float64 {
 			j++
 		}
 		next := shareOfA*a.Below[i] + (1-shareOfA)*b.Below[j]
-		if difference := a.Below[i] - b.Below[j]; next < 1 {
+		if next < 1 {
+			difference := a.Below[i] - b.Below[j]
 			sum += (next - pooled) * difference * difference / (next * (1 - next))
 		}
 		pooled = next

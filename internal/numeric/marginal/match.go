@@ -44,16 +44,23 @@ func Match(from, to Distribution, atoms []int) Matching {
 		for last+1 < len(images) && landsOn[last+1] == landsOn[first] {
 			last++
 		}
-		r := run{atom: landsOn[first]%2 == 1, first: point{from.Values[first], images[first]}, last: point{from.Values[last], images[last]}}
+		r := run{
+			atom:  landsOn[first]%2 == 1,
+			first: point{from.Values[first], images[first]},
+			last:  point{from.Values[last], images[last]},
+		}
 		for b := 1; b < len(edges) && !r.atom; b++ {
-			if low, high := max(edges[b-1], from.Below[first]), min(edges[b], from.Below[last+1]); low < high {
+			low := max(edges[b-1], from.Below[first])
+			high := min(edges[b], from.Below[last+1])
+			if low < high {
 				at := max(from.At(low), first)
 				x, _ := from.momentsFrom(at, low, high)
 				y, _ := matched.momentsFrom(at, low, high)
 				r.bins = append(r.bins, point{x, y})
 			}
 		}
-		m.runs, first = append(m.runs, r), last+1
+		m.runs = append(m.runs, r)
+		first = last + 1
 	}
 
 	m.slopes[0], m.spans[0] = tailSlope(from, matched, [3]float64{0, tailEnd, tailStart})
@@ -64,14 +71,16 @@ func Match(from, to Distribution, atoms []int) Matching {
 // tailSlope compares the means of two neighbouring ranges of ranks, the outer one first; the most extreme values alone are too
 // noisy to go by. Ties can make that slope nearly zero or infinite, so it is kept near the slope from the outer range to all the rest.
 func tailSlope(from, matched Distribution, ranks [3]float64) (slope, span float64) {
-	const steepest, flattest, tied = 8, 0.05, 1e-3
+	const steepest, flattest = 8, 0.05 // as multiples of the overall slope
+	const tied = 1e-3                  // two ranges nearer than this share of the span count as one value
 	step := func(d Distribution, inner float64) float64 {
 		outside, _ := d.Moments(min(ranks[0], ranks[1]), max(ranks[0], ranks[1]))
 		inside, _ := d.Moments(min(ranks[1], inner), max(ranks[1], inner))
 		return math.Abs(outside - inside)
 	}
 	span = step(from, 1-ranks[0])
-	if end := from.Quantile(ranks[0]); !apart(end, end+span) {
+	end := from.Quantile(ranks[0])
+	if !apart(end, end+span) {
 		return 1, max(1, math.Abs(end)) // a single value says nothing of a slope
 	}
 	overall := step(matched, 1-ranks[0]) / span
@@ -96,7 +105,8 @@ func barycentres(from, to Distribution, atoms []int) (images []float64, landsOn 
 		landsOn[i] = 2 * passed
 		if passed < len(atoms) {
 			if to.Below[atoms[passed]] <= middle {
-				images[i], landsOn[i] = to.Values[atoms[passed]], 2*passed+1
+				images[i] = to.Values[atoms[passed]]
+				landsOn[i] = 2*passed + 1
 				continue
 			}
 			high = min(high, to.Below[atoms[passed]])
@@ -161,7 +171,8 @@ func (m Matching) Curve(smoothing float64) Curve {
 	}
 	last := len(c.X) - 1
 	c.add(c.X[last]+m.spans[1], c.Y[last]+slopes[1]*m.spans[1])
-	c.X, c.Y = slices.Insert(c.X, 0, c.X[0]-m.spans[0]), slices.Insert(c.Y, 0, c.Y[0]-slopes[0]*m.spans[0])
+	c.X = slices.Insert(c.X, 0, c.X[0]-m.spans[0])
+	c.Y = slices.Insert(c.Y, 0, c.Y[0]-slopes[0]*m.spans[0])
 	return c
 }
 
@@ -180,10 +191,13 @@ func smooth(points []point, deviation float64) []point {
 		total := 0.0
 		for k := max(0, at-len(kernel)+1); k < min(len(points), at+len(kernel)); k++ {
 			w := kernel[max(k-at, at-k)]
-			mean.x, mean.y, total = mean.x+w*(points[k].x-points[at].x), mean.y+w*(points[k].y-points[at].y), total+w
+			mean.x += w * (points[k].x - points[at].x)
+			mean.y += w * (points[k].y - points[at].y)
+			total += w
 		}
 		next := point{points[at].x + mean.x/total, points[at].y + mean.y/total}
-		if n := len(smoothed); n == 0 || apart(smoothed[n-1].x, next.x) {
+		n := len(smoothed)
+		if n == 0 || apart(smoothed[n-1].x, next.x) {
 			smoothed = append(smoothed, next)
 		}
 	}

@@ -14,19 +14,24 @@ import (
 // only the best k to 2k. A nil floor admits everything. It also returns each row's best score.
 func Top(a, b sample.Matrix, bias, floor []float64, k int) (found [][]int32, best []float64) {
 	const tile = 2 * kernel.TileRows
-	panels, padded := kernel.NewPanels(linalg.View(b)), kernel.NewBias[float64](b.Rows)
+	const rowsPerTask = 8 * tile
+	panels := kernel.NewPanels(linalg.View(b))
+	padded := kernel.NewBias[float64](b.Rows)
 	copy(padded, bias)
 	found, best = make([][]int32, a.Rows), make([]float64, a.Rows)
-	parallel.Ranges(a.Rows, 8*tile, func(lo, hi int) {
-		scores, mask := kernel.Borrow[float64](tile, b.Rows), kernel.NewMask(b.Rows)
+	parallel.Ranges(a.Rows, rowsPerTask, func(lo, hi int) {
+		scores := kernel.Borrow[float64](tile, b.Rows)
 		defer scores.Release()
+		mask := kernel.NewMask(b.Rows)
 		var columns []int32
 		window := 1.0
 		for ; lo < hi; lo += tile {
 			rows := a.Slice(lo, min(lo+tile, hi))
 			panels.Dots(scores.Slice(0, rows.Rows), linalg.View(rows), padded)
 			for r := range rows.Rows {
-				i, row, least := lo+r, scores.Row(r), kernel.Absent/2
+				i := lo + r
+				row := scores.Row(r)
+				least := kernel.Absent / 2 // admits everything but the padding
 				if floor != nil {
 					least = floor[i]
 				}
@@ -60,8 +65,9 @@ func Nearest(a, b sample.Matrix, k int) [][]int32 {
 // narrow leaves in mask the k to 2k entries nearest the row's best, and returns the width of the window that holds them.
 // It starts from the last row's window, which is usually close.
 func narrow(mask kernel.Mask, row []float64, best, wide, window float64, k int) float64 {
+	const mostTries, growth = 60, 1.5
 	tight := 0.0
-	for range 60 {
+	for range mostTries {
 		if !(window > tight && window < wide) {
 			window = (tight + wide) / 2
 		}
@@ -69,7 +75,7 @@ func narrow(mask kernel.Mask, row []float64, best, wide, window float64, k int) 
 		case count > 2*k:
 			wide, window = window, window/2
 		case count < k:
-			tight, window = window, window*1.5
+			tight, window = window, window*growth
 		default:
 			return window
 		}

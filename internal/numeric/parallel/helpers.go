@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// linger is how long an idle goroutine looks for work before it sleeps. Waking a core takes about as long as a
+// spinTime is how long an idle goroutine looks for work before it sleeps. Waking a core takes about as long as a
 // solver's whole pass on small data, so helpers stay awake across the short serial stretches between passes.
-const linger = 400 * time.Microsecond
+const spinTime = 400 * time.Microsecond
 
 // job is one call of For.
 type job struct {
@@ -85,9 +85,12 @@ func help() {
 	defer countHelpers(-1)
 	for {
 		seen := board.posted.Load()
-		if j := openJob(); j != nil {
+		j := openJob()
+		if j != nil {
 			j.drain()
-		} else if !spinUntil(func() bool { return board.posted.Load() != seen }) {
+			continue
+		}
+		if !spinUntil(func() bool { return board.posted.Load() != seen }) {
 			return
 		}
 	}
@@ -104,9 +107,11 @@ func openJob() *job {
 	return nil
 }
 
+// spinUntil polls ready for up to spinTime, and reports whether it came true.
 func spinUntil(ready func() bool) bool {
-	for start := time.Now(); time.Since(start) < linger; runtime.Gosched() {
-		for range 2000 {
+	const pollsPerYield = 2000
+	for start := time.Now(); time.Since(start) < spinTime; runtime.Gosched() {
+		for range pollsPerYield {
 			if ready() {
 				return true
 			}

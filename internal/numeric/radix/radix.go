@@ -22,7 +22,8 @@ func Order(dst []int32, values []float64) []int32 {
 	*buffer = slices.Grow((*buffer)[:0], 2*n)[:2*n]
 
 	// A key has the value in single precision, and then its place. Measuring from one of the values saves digits far from zero.
-	keys, origin := (*buffer)[:n], values[0]
+	keys := (*buffer)[:n]
+	origin := values[0]
 	if math.IsInf(origin, 0) {
 		origin = 0
 	}
@@ -69,14 +70,18 @@ func sortByUpperHalves(keys, spare []uint64) []uint64 {
 		places[2][uint8(key>>48)]++
 		places[3][uint8(key>>56)]++
 	}
+	// Turn each digit's counts into the places where its values start.
 	var next [digits]int32
 	for value := range 1 << digitBits {
 		for digit := range digits {
-			places[digit][value], next[digit] = next[digit], next[digit]+places[digit][value]
+			count := places[digit][value]
+			places[digit][value] = next[digit]
+			next[digit] += count
 		}
 	}
 	for digit := range digits {
-		place, shift := &places[digit], (32+digitBits*digit)&63
+		place := &places[digit]
+		shift := (32 + digitBits*digit) & 63 // the mask tells the compiler that the shift is in range
 		for _, key := range keys {
 			value := uint8(key >> shift)
 			spare[place[value]] = key

@@ -40,34 +40,44 @@ type vector [SkippingDim]float64
 type block struct {
 	centre, half vector
 	offsets      []vector
-	// levers turn the points' biases into their least-squares slope.
-	levers []vector
+	// slopeWeights turn the points' biases into their least-squares slope.
+	slopeWeights []vector
 }
 
 func newBlocks(points sample.Matrix) []block {
-	blocks, vectors := make([]block, (points.Rows+blockPoints-1)/blockPoints), make([]vector, 2*points.Rows)
+	blocks := make([]block, (points.Rows+blockPoints-1)/blockPoints)
+	storage := make([]vector, 2*points.Rows)
 	for at := range blocks {
-		b, rows := &blocks[at], points.Slice(at*blockPoints, min((at+1)*blockPoints, points.Rows))
-		b.offsets, b.levers, vectors = vectors[:rows.Rows], vectors[rows.Rows:2*rows.Rows], vectors[2*rows.Rows:]
+		b := &blocks[at]
+		rows := points.Slice(at*blockPoints, min((at+1)*blockPoints, points.Rows))
+		b.offsets = storage[:rows.Rows]
+		b.slopeWeights = storage[rows.Rows : 2*rows.Rows]
+		storage = storage[2*rows.Rows:]
 		for k := range rows.Cols {
-			low, high, mean := math.Inf(1), math.Inf(-1), 0.0
+			low, high := math.Inf(1), math.Inf(-1)
+			mean := 0.0
 			for j := range rows.Rows {
 				v := rows.Row(j)[k]
-				low, high, mean = min(low, v), max(high, v), mean+v/float64(rows.Rows)
+				low, high = min(low, v), max(high, v)
+				mean += v / float64(rows.Rows)
 			}
 			b.centre[k], b.half[k] = (low+high)/2, (high-low)/2
 			for j := range rows.Rows {
-				b.offsets[j][k], b.levers[j][k] = rows.Row(j)[k]-b.centre[k], rows.Row(j)[k]-mean
+				b.offsets[j][k] = rows.Row(j)[k] - b.centre[k]
+				b.slopeWeights[j][k] = rows.Row(j)[k] - mean
 			}
 		}
-		divideByScatter(b.levers)
+		divideByScatter(b.slopeWeights)
 	}
 	return blocks
 }
 
+// divideByScatter multiplies each deviation by the inverse of their scatter matrix.
 func divideByScatter(deviations []vector) {
+	const ridge = 1e-6  // the points may lie in a plane
+	const tiny = 1e-100 // or coincide
 	var scatter [SkippingDim * SkippingDim]float64
-	trace := 1e-100
+	trace := tiny
 	for _, v := range deviations {
 		for a := range v {
 			trace += v[a] * v[a]
@@ -77,7 +87,7 @@ func divideByScatter(deviations []vector) {
 		}
 	}
 	for a := range SkippingDim {
-		scatter[a*SkippingDim+a] += 1e-6 * trace // the points may lie in a plane
+		scatter[a*SkippingDim+a] += ridge * trace
 	}
 	linalg.Cholesky(scatter[:], SkippingDim)
 	for j := range deviations {
@@ -98,18 +108,22 @@ func newSieve[T kernel.Float](blocks []block, dim int) sieve[T] {
 
 // fit takes natural-log biases.
 func (s sieve[T]) fit(bias []float64) {
-	parallel.Ranges(len(s.blocks), 128, func(lo, hi int) {
+	const blocksPerTask = 128
+	parallel.Ranges(len(s.blocks), blocksPerTask, func(lo, hi int) {
 		for at := lo; at < hi; at++ {
-			b, h := &s.blocks[at], bias[at*blockPoints:]
+			b := &s.blocks[at]
+			h := bias[at*blockPoints:]
 			var p0, p1, p2, p3 float64
-			for j := range b.levers {
-				fall, lever := h[0]-h[j], &b.levers[j]
-				p0, p1, p2, p3 = p0+fall*lever[0], p1+fall*lever[1], p2+fall*lever[2], p3+fall*lever[3]
+			for j := range b.slopeWeights {
+				fall := h[0] - h[j]
+				w := &b.slopeWeights[j]
+				p0, p1, p2, p3 = p0+fall*w[0], p1+fall*w[1], p2+fall*w[2], p3+fall*w[3]
 			}
 			best, height := 0, math.Inf(-1)
 			for j := range b.offsets {
 				y := &b.offsets[j]
-				if level := h[j] + p0*y[0] + p1*y[1] + p2*y[2] + p3*y[3]; level > height {
+				level := h[j] + p0*y[0] + p1*y[1] + p2*y[2] + p3*y[3]
+				if level > height {
 					best, height = j, level
 				}
 			}
@@ -125,11 +139,13 @@ func (s sieve[T]) fit(bias []float64) {
 // mark sets mask to the blocks with a logit that may be within depth bits of the row's largest. ceilings is scratch.
 func (s sieve[T]) mark(mask kernel.Mask, ceilings, row []T, depth float64) {
 	floor := float64(s.boxes.Bound(ceilings, row))
-	rounding := 1e-14
+	const singleRounding, doubleRounding = 1e-6, 1e-14
+	rounding := doubleRounding
 	if kernel.IsSingle[T]() {
-		rounding = 1e-6
+		rounding = singleRounding
 	}
-	if kernel.Above(mask, ceilings, T(max(floor-depth-rounding*math.Abs(floor), kernel.Absent))) == 0 { // only a row that is not finite
+	threshold := max(floor-depth-rounding*math.Abs(floor), kernel.Absent)
+	if kernel.Above(mask, ceilings, T(threshold)) == 0 { // only a row that is not finite
 		mask[0] = 1
 	}
 }
@@ -145,7 +161,8 @@ func appendRuns(runs []run, mask kernel.Mask, points int) []run {
 			end := first + bits.TrailingZeros64(^(word >> first))
 			word &^= 1<<end - 1
 			r := run{(64*w + first) * blockPoints, min((64*w+end)*blockPoints, points)}
-			if last := len(runs) - 1; last >= 0 && runs[last].hi == r.lo {
+			last := len(runs) - 1
+			if last >= 0 && runs[last].hi == r.lo {
 				runs[last].hi = r.hi
 			} else {
 				runs = append(runs, r)

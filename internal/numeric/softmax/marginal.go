@@ -59,8 +59,12 @@ func NewCoupling[T kernel.Float](source sample.Set, support *Support[T], scale, 
 			copy(c.scaled.Data[i*source.Cols:], c.scaled.Data[(i-1)*source.Cols:][:source.Cols])
 		}
 		const headroom = 6 // bits: what lies just out of reach is many points, not one
-		c.sieve, c.depth = newSieve[T](support.blocks, support.dim), headroom-math.Log2(neglect)
-		tile, tiles, strips = groupRows, (len(c.weights)+groupRows-1)/groupRows, min(strips, 4+source.Rows/1024)
+		const baseStrips, rowsPerExtraStrip = 4, 1024
+		c.sieve = newSieve[T](support.blocks, support.dim)
+		c.depth = headroom - math.Log2(neglect)
+		tile = groupRows
+		tiles = (len(c.weights) + groupRows - 1) / groupRows
+		strips = min(strips, baseStrips+source.Rows/rowsPerExtraStrip)
 	}
 	if strips > 1 {
 		strips += strips % 2
@@ -88,7 +92,8 @@ func (c *Coupling[T]) rowMass(i int) float64 {
 	if i >= len(c.offsets) {
 		return c.weights[i]
 	}
-	return c.weights[i] * math.Exp(min(max(c.power*(math.Ln2*c.logSums[i]-c.offsets[i]), -widest), widest))
+	exponent := c.power * (math.Ln2*c.logSums[i] - c.offsets[i])
+	return c.weights[i] * math.Exp(min(max(exponent, -widest), widest))
 }
 
 // Marginal writes the mass that each support point receives under the given biases,
@@ -100,13 +105,15 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float6
 	rise := math.Inf(-1)
 	for j, b := range bias {
 		next := T(b * math.Log2E)
-		if change := float64(next - c.bias[j]); change > rise {
+		change := float64(next - c.bias[j])
+		if change > rise {
 			rise = change
 		}
 		c.bias[j] = next
 	}
 	if c.logSums == nil {
-		c.logSums, rise = make([]float64, len(c.weights)), math.Inf(1)
+		c.logSums = make([]float64, len(c.weights))
+		rise = math.Inf(1)
 	}
 	sweep := c.sweep
 	if c.support.blocks != nil {
@@ -114,7 +121,7 @@ func (c *Coupling[T]) Marginal(ctx context.Context, bias, mass, squares []float6
 		c.sieve.fit(bias)
 	}
 	parallel.For(c.masses.Rows, func(strip int) {
-		whole := columns[T]{c.support.panels, c.bias, c.masses.Row(strip), nil}
+		whole := columns[T]{panels: c.support.panels, bias: c.bias, masses: c.masses.Row(strip)}
 		clear(whole.masses)
 		if squares != nil {
 			whole.squares = c.squares.Row(strip)
@@ -137,7 +144,8 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 	e := kernel.NewExchange(tile.Mat, on.masses, on.squares)
 	for lo := first; lo < end && ctx.Err() == nil; lo += tile.Rows {
 		rows, panels := c.factors(lo, tile.Rows, on.panels)
-		logSums, bounded := c.logSums[lo:lo+tile.Rows], rise < slack
+		logSums := c.logSums[lo : lo+tile.Rows]
+		bounded := rise < slack
 		if bounded {
 			for i := range logSums {
 				e.SetShift(i, T(logSums[i]+rise))
@@ -153,7 +161,8 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 			panels.Dots(tile.Mat, rows, on.bias)
 		}
 		for i := range logSums {
-			shift, sum := T(logSums[i]+rise), 0.0
+			shift := T(logSums[i] + rise)
+			var sum float64
 			if bounded {
 				sum = float64(e.Total(i))
 			} else {
@@ -169,7 +178,8 @@ func (c *Coupling[T]) sweep(ctx context.Context, first, end int, rise float64, o
 }
 
 func sumStrips[T kernel.Float](dst []float64, strips kernel.Mat[T], scale float64) {
-	total, one := strips.Row(0), []T{1}
+	total := strips.Row(0)
+	one := []T{1}
 	for strip := 1; strip < strips.Rows; strip++ {
 		kernel.AddScaled(total, one, strips.Row(strip))
 	}

@@ -30,12 +30,16 @@ func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias Bi
 	sparseLimit := s.count * vectors / (8 + 3*vectors)
 
 	tile := min(len(rows), max(s.tileRows(), 2*kernel.TileRows))
-	scaled, logits, sums := kernel.Borrow[T](tile, s.dim), kernel.Borrow[T](tile, s.count), kernel.Borrow[T](tile, features.Cols)
+	scaled := kernel.Borrow[T](tile, s.dim)
 	defer scaled.Release()
+	logits := kernel.Borrow[T](tile, s.count)
 	defer logits.Release()
+	sums := kernel.Borrow[T](tile, features.Cols)
 	defer sums.Release()
-	mask, columns := kernel.NewMask(s.count), make([]int32, 0, min(sparseLimit, 256))
-	var dense [4 * kernel.TileRows]struct {
+	mask := kernel.NewMask(s.count)
+	const usualColumns = 256
+	columns := make([]int32, 0, min(sparseLimit, usualColumns))
+	var dense [mostTiles * kernel.TileRows]struct {
 		row      int
 		top, sum T
 	}
@@ -49,9 +53,11 @@ func (s *Support[T]) Moments(x sample.Matrix, rows []int, scale float64, bias Bi
 		for k, i := range batch {
 			row := logits.Row(k)
 			top := kernel.Max(row)
-			if count := kernel.Above(mask, row, top-T(negligible[T]())); count > sparseLimit || count == 0 {
+			count := kernel.Above(mask, row, top-T(negligible[T]()))
+			if count > sparseLimit || count == 0 {
 				slot := &dense[denseRows]
-				slot.row, slot.top, slot.sum = i, top, kernel.Exp2(logits.Row(denseRows), row, top)
+				slot.row, slot.top = i, top
+				slot.sum = kernel.Exp2(logits.Row(denseRows), row, top)
 				denseRows++
 				continue
 			}
@@ -81,16 +87,19 @@ func gather[T kernel.Float](row []T, columns []int32) []T {
 	return kept
 }
 
+// store writes row i of out, given its largest logit in bits, and the sums of its weights and of its weighted features.
 func store[T kernel.Float](out Moments, i int, top, total T, sums []T) {
 	out.LogSum[i] = float64(top)*math.Ln2 + math.Log(float64(total))
-	mean, share := out.Mean.Row(i), 1/float64(total)
+	mean := out.Mean.Row(i)
+	share := 1 / float64(total)
 	for k := range mean {
 		mean[k] = float64(sums[k]) * share
 	}
 	if out.Covariance.Cols == 0 {
 		return
 	}
-	d, covariance := len(mean), out.Covariance.Row(i)
+	d := len(mean)
+	covariance := out.Covariance.Row(i)
 	products := sums[d:]
 	for a, meanA := range mean {
 		for b, meanB := range mean[:a+1] {

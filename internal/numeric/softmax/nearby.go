@@ -15,14 +15,19 @@ var coordinateRows = []int32{0, 1, 2, 3}
 func span[T kernel.Float](row []T, r run) []T { return row[r.lo:kernel.Padded[T](r.hi)] }
 
 func (s *Support[T]) nearbyMoments(x sample.Matrix, rows []int, scale float64, bias Bias[T], out Moments) {
-	features, count := s.byFeature(), s.dim
+	features := s.byFeature()
+	count := s.dim
 	if out.Covariance.Cols > 0 {
 		count = features.Rows
 	}
 	scratch := kernel.Borrow[T](3, max(s.count, features.Rows))
 	defer scratch.Release()
-	sums, factors, runs := scratch.Row(1)[:count], make([]T, s.dim), make([]run, 0, 32)
-	mask, ceilings := kernel.NewMask(len(s.blocks)), scratch.Row(2)[:kernel.Padded[T](len(s.blocks))]
+	sums := scratch.Row(1)[:count]
+	factors := make([]T, s.dim)
+	const usualRuns = 32
+	runs := make([]run, 0, usualRuns)
+	mask := kernel.NewMask(len(s.blocks))
+	ceilings := scratch.Row(2)[:kernel.Padded[T](len(s.blocks))]
 	for _, i := range rows {
 		toBaseTwo(factors, x.Row(i), scale)
 		bias.sieve.mark(mask, ceilings, factors, negligible[T]())
@@ -37,7 +42,8 @@ func (s *Support[T]) nearbyMoments(x sample.Matrix, rows []int, scale float64, b
 		total := kernel.Exp2(weights, weights, top)
 		clear(sums)
 		for _, r := range runs {
-			weights = weights[kernel.AddDots(sums, weights, features.Columns(r.lo, r.hi)):]
+			used := kernel.AddDots(sums, weights, features.Columns(r.lo, r.hi))
+			weights = weights[used:]
 		}
 		store(out, i, top, total, sums)
 	}
@@ -45,11 +51,14 @@ func (s *Support[T]) nearbyMoments(x sample.Matrix, rows []int, scale float64, b
 
 // sweepNearby gathers, for each group of rows, the points within its reach, and sweeps those.
 func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64, whole columns[T]) {
-	d, features := c.support.dim, c.support.byFeature()
+	d := c.support.dim
+	features := c.support.byFeature()
+	// The scratch rows are d coordinates, and then the biases, masses, squares and ceilings.
 	scratch := kernel.Borrow[T](d+4, c.support.count)
 	defer scratch.Release()
 	var runs []run
-	mask, ceilings := kernel.NewMask(len(c.sieve.blocks)), scratch.Row(d + 3)[:kernel.Padded[T](len(c.sieve.blocks))]
+	mask := kernel.NewMask(len(c.sieve.blocks))
+	ceilings := scratch.Row(d + 3)[:kernel.Padded[T](len(c.sieve.blocks))]
 	for lo < hi && ctx.Err() == nil {
 		end := c.reach(mask, ceilings, lo, hi)
 		runs = appendRuns(runs[:0], mask, c.support.count)
@@ -58,7 +67,7 @@ func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64,
 			width += len(span(c.bias, r))
 		}
 		gathered := scratch.Columns(0, width)
-		near := columns[T]{kernel.Panels[T]{gathered.Slice(0, d)}, gathered.Row(d), gathered.Row(d + 1), nil}
+		near := columns[T]{panels: kernel.Panels[T]{gathered.Slice(0, d)}, bias: gathered.Row(d), masses: gathered.Row(d + 1)}
 		if whole.squares != nil {
 			near.squares = gathered.Row(d + 2)
 		}
@@ -69,7 +78,8 @@ func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64,
 				near = near[len(part):]
 			}
 		}
-		fetch, put := func(gathered, whole []T) { copy(gathered, whole) }, func(gathered, whole []T) { copy(whole, gathered) }
+		fetch := func(gathered, whole []T) { copy(gathered, whole) }
+		put := func(gathered, whole []T) { copy(whole, gathered) }
 		for k := range d {
 			eachRun(fetch, gathered.Row(k), features.Row(k))
 		}
@@ -90,9 +100,10 @@ func (c *Coupling[T]) sweepNearby(ctx context.Context, lo, hi int, rise float64,
 // reach marks the blocks within reach of the rows from lo to end. It takes as many groups of rows as reach about the same ones,
 // since gathering and the first and last tiles are paid for once.
 func (c *Coupling[T]) reach(all kernel.Mask, ceilings []T, lo, hi int) (end int) {
-	const waste = 1.2
+	const waste = 1.2 // the most blocks that the groups may reach together, as a multiple of the fewest that one reaches
 	spare := make(kernel.Mask, 2*len(all))
-	row, group, least := spare[:len(all)], spare[len(all):], len(c.sieve.blocks)
+	row, group := spare[:len(all)], spare[len(all):]
+	least := len(c.sieve.blocks)
 	clear(all)
 	for end = lo; end < hi && float64(all.Count()) <= waste*float64(least); end = min(end+groupRows, hi) {
 		if all.Count() == len(c.sieve.blocks) {

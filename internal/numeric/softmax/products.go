@@ -16,7 +16,8 @@ func (s *Support[T]) Remember(ctx context.Context, source sample.Matrix) (forget
 		return func() {}
 	}
 	rows := (source.Rows + kernel.TileRows - 1) / kernel.TileRows * kernel.TileRows
-	scratch, zero := kernel.Borrow[T](rows, s.count), kernel.NewRow[T](s.count)
+	scratch := kernel.Borrow[T](rows, s.count)
+	zero := kernel.NewRow[T](s.count)
 	s.products = scratch.Mat
 	clear(s.products.Slice(source.Rows, rows).All())
 	_ = parallel.RangesUntil(ctx, source.Rows, rowsPerTask, func(lo, hi int) { // the passes that follow see the same context

@@ -72,10 +72,11 @@ func (s *Support[T]) Bias(bias []float64) Bias[T] {
 
 // negligible is how many bits under its row's largest a logit must be to change nothing.
 func negligible[T kernel.Float]() float64 {
+	const singleBits, doubleBits = 28, 56
 	if kernel.IsSingle[T]() {
-		return 28
+		return singleBits
 	}
-	return 56
+	return doubleBits
 }
 
 func toBaseTwo[T kernel.Float](dst []T, src []float64, scale float64) {
@@ -85,11 +86,15 @@ func toBaseTwo[T kernel.Float](dst []T, src []float64, scale float64) {
 	}
 }
 
+// mostTiles limits tileRows, in tiles of the kernel.
+const mostTiles = 4
+
 // tileRows is the number of rows whose logits are held at once.
 // More rows repay the reading of wide points; fewer keep the logits in cache.
 func (s *Support[T]) tileRows() int {
 	if s.products.Rows > 0 {
 		return kernel.TileRows
 	}
-	return kernel.TileRows * min(4, 1+s.dim/20)
+	const dimsPerTile = 20
+	return kernel.TileRows * min(mostTiles, 1+s.dim/dimsPerTile)
 }

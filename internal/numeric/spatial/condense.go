@@ -15,7 +15,8 @@ func Condense(s sample.Set, most int) (condensed sample.Set, lost float64) {
 	s = sample.Set{Matrix: s.Clone(), Weights: slices.Clone(s.Weights)}
 	queue := &cells{newCell(s)}
 	total := (*queue)[0].scatter
-	for lost = total; queue.Len() < most && (*queue)[0].scatter > 0; {
+	lost = total
+	for queue.Len() < most && (*queue)[0].scatter > 0 {
 		c := heap.Pop(queue).(cell)
 		lost -= c.scatter
 		cut := c.partition()
@@ -35,7 +36,8 @@ func Condense(s sample.Set, most int) (condensed sample.Set, lost float64) {
 		copy(condensed.Row(k), c.centroid)
 		condensed.Weights = append(condensed.Weights, floats.Sum(c.Weights))
 	}
-	return condensed, max(lost, 0) / max(total, 1e-300)
+	const tiny = 1e-300 // a sample with no variance loses none
+	return condensed, max(lost, 0) / max(total, tiny)
 }
 
 // cell is some rows, whose weights do not sum to 1.
@@ -51,7 +53,8 @@ func newCell(s sample.Set) cell {
 	floats.Scale(1/floats.Sum(s.Weights), c.centroid)
 	if s.Rows > 1 {
 		spread := s.Variances(c.centroid)
-		c.scatter, c.widest = floats.Sum(spread), floats.MaxIdx(spread)
+		c.scatter = floats.Sum(spread)
+		c.widest = floats.MaxIdx(spread)
 	}
 	return c
 }
@@ -59,7 +62,8 @@ func newCell(s sample.Set) cell {
 // partition moves the rows below the centroid on the widest axis to the front, and counts them.
 func (c cell) partition() (cut int) {
 	for i := range c.Rows {
-		if row := c.Row(i); row[c.widest] < c.centroid[c.widest] {
+		row := c.Row(i)
+		if row[c.widest] < c.centroid[c.widest] {
 			for k, v := range c.Row(cut) {
 				c.Data[cut*c.Cols+k], row[k] = row[k], v
 			}

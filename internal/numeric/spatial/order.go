@@ -34,12 +34,16 @@ func arrange(points sample.Matrix, items []item, block int) {
 	}
 	axis, widest := 0, -1.0
 	for k := range points.Cols {
-		sum, squares, count, first := 0.0, 0.0, 0.0, points.Row(items[0].row)[k]
+		var sum, squares, count float64
+		first := points.Row(items[0].row)[k]
 		for at := 0; at < len(items); at += 1 + len(items)/probes {
 			v := points.Row(items[at].row)[k] - first
-			sum, squares, count = sum+v, squares+v*v, count+1
+			sum += v
+			squares += v * v
+			count++
 		}
-		if spread := squares - sum*sum/count; spread > widest {
+		spread := squares - sum*sum/count
+		if spread > widest {
 			axis, widest = k, spread
 		}
 	}
@@ -53,15 +57,20 @@ func arrange(points sample.Matrix, items []item, block int) {
 		arrange(points, items[cut:], block)
 		return
 	}
-	parallel.For(2, func(half int) { arrange(points, [][]item{items[:cut], items[cut:]}[half], block) })
+	halves := [2][]item{items[:cut], items[cut:]}
+	parallel.For(2, func(half int) { arrange(points, halves[half], block) })
 }
 
 // selectLeast moves the count least keys to the front (Hoare's selection).
 func selectLeast(items []item, count int) {
+	// Pivots come from the high bits of Knuth's 64-bit linear congruential generator.
+	const multiplier, increment = 6364136223846793005, 1442695040888963407
+	state := uint64(len(items))
 	lo, hi := 0, len(items)-1
-	for state := uint64(len(items)); lo < hi; {
-		state = state*6364136223846793005 + 1442695040888963407
-		pivot, i, j := items[lo+int(state>>33)%(hi-lo+1)].key, lo, hi
+	for lo < hi {
+		state = state*multiplier + increment
+		pivot := items[lo+int(state>>33)%(hi-lo+1)].key
+		i, j := lo, hi
 		for i <= j {
 			for items[i].key < pivot {
 				i++

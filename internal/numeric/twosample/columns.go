@@ -37,15 +37,17 @@ type columnTests struct {
 }
 
 func testColumns(p pool, l labellings) columnTests {
-	const valuesPerTask, mostPerTask = 1 << 13, 64
+	const tasks, valuesPerTask, mostPerTask = 8, 1 << 13, 64
 	t := columnTests{
 		overall: newBattery(p.Cols, l.Cols),
 		local:   newBattery(p.Cols, l.Cols),
 		sizes:   make([]Column, p.Cols),
 		scores:  kernel.NewMat[float32](p.Cols, p.Rows),
 	}
-	normal, cuts := normalScores(p.Rows), cutRanks(p.Rows)
-	parallel.Ranges(p.Cols, min(1+p.Cols/8+valuesPerTask/p.Rows, mostPerTask), func(lo, hi int) {
+	normal := normalScores(p.Rows)
+	cuts := cutRanks(p.Rows)
+	columnsPerTask := min(1+p.Cols/tasks+valuesPerTask/p.Rows, mostPerTask)
+	parallel.Ranges(p.Cols, columnsPerTask, func(lo, hi int) {
 		r := new(ranking)
 		overall, local := kernel.NewMat[float32](hi-lo, l.Cols), kernel.NewMat[float32](hi-lo, l.Cols)
 		for k := lo; k < hi; k++ {
@@ -72,7 +74,8 @@ func (t columnTests) results(n null) []Column {
 func cutRanks(rows int) []int {
 	const fewest, growth, middleCuts = 4, 1.6, 12
 	var ranks []int
-	for rank := fewest; 2*rank <= rows; rank = min(int(growth*float64(rank)), rank+max(fewest, rows/middleCuts)) {
+	widestStep := max(fewest, rows/middleCuts)
+	for rank := fewest; 2*rank <= rows; rank = min(int(growth*float64(rank)), rank+widestStep) {
 		ranks = append(ranks, rank, rows-rank)
 	}
 	slices.Sort(ranks)
@@ -103,7 +106,8 @@ func (r *ranking) test(overall, local []float32, cuts []int, l labellings) {
 		return precision
 	}
 
-	lastCut, start, factor := 0, 0, make([]float32, 1)
+	lastCut, start := 0, 0
+	factor := make([]float32, 1)
 	for run, end := range r.ends {
 		tie := r.isHeavyTie(start, end)
 		start = end
@@ -141,7 +145,9 @@ func takeRoots(values []float32) {
 // sizes measures the real labelling's differences.
 func (r *ranking) sizes(values, signed []float64) Column {
 	c := Column{Gap: r.gap(signed)}
-	start, reached, since := 0, false, 0.0
+	start := 0
+	reached := false // whether the second sample has had a value yet
+	since := 0.0     // the first sample's share after the second's last value, or before any
 	for _, end := range r.ends {
 		var shares [2]float64
 		for _, i := range r.rows[start:end] {
@@ -150,11 +156,11 @@ func (r *ranking) sizes(values, signed []float64) Column {
 		if r.isHeavyTie(start, end) && math.Abs(shares[0]-shares[1]) > c.TieGap() {
 			c.Tie, c.TieShares = values[r.rows[start]], shares
 		}
-		// since is the first sample's share after the second's last value, or before any.
 		since += shares[0]
 		if shares[1] > 0 {
 			if !reached {
-				c.Beyond, reached = since-shares[0], true
+				c.Beyond = since - shares[0]
+				reached = true
 			}
 			since = 0
 		}
@@ -179,7 +185,8 @@ func GroupGap(s sample.Set) float64 {
 		}
 		contrasts = append(contrasts, balanced(signed))
 	}
-	r, gap := new(ranking), 0.0
+	r := new(ranking)
+	gap := 0.0
 	for k := range s.Cols {
 		r.sort(s.Column(k))
 		for _, signed := range contrasts {

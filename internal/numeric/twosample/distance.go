@@ -26,8 +26,10 @@ func Distance(a, b sample.Set, units []float64, rng *rand.Rand) Discrepancy {
 	p := newPool(a, b, min(most, MostRows(a.Cols)), rng)
 	weights := p.shuffle(count, 1, rng).Mat
 
-	centre, factor := b.Mean(), math.Sqrt(math.Log2E/float64(p.Cols))
-	points, bias := kernel.NewMat[float32](p.Rows, p.Cols), kernel.NewBias[float32](p.Rows)
+	centre := b.Mean()
+	factor := math.Sqrt(math.Log2E / float64(p.Cols))
+	points := kernel.NewMat[float32](p.Rows, p.Cols)
+	bias := kernel.NewBias[float32](p.Rows)
 	for i := range p.Rows {
 		point := points.Row(i)
 		for k, v := range p.Row(i) {
@@ -35,7 +37,8 @@ func Distance(a, b sample.Set, units []float64, rng *rand.Rand) Discrepancy {
 		}
 		bias[i] = -kernel.Dot(point, point) / 2
 	}
-	panels, products := kernel.NewPanels(points), kernel.NewMat[float32](p.Rows, count)
+	panels := kernel.NewPanels(points)
+	products := kernel.NewMat[float32](p.Rows, count)
 	parallel.Ranges(p.Rows, 4*kernel.TileRows, func(lo, hi int) {
 		tile := kernel.Borrow[float32](hi-lo, p.Rows)
 		defer tile.Release()

@@ -36,7 +36,8 @@ func (b *battery) add(first, count int, valuesOf func(member int) []float32) {
 		mean, deviation := moments(values[actual+1:])
 		centre, factor := float32(mean), float32(1/deviation)
 		for k, v := range values {
-			if z := (v - centre) * factor; z > strongest[k] {
+			z := (v - centre) * factor
+			if z > strongest[k] {
 				strongest[k] = z
 			}
 		}

@@ -47,10 +47,12 @@ func (p pool) shuffle(count int, inflation float64, rng *rand.Rand) labellings {
 func (p pool) shuffleRows(count int, rng *rand.Rand) labellings {
 	const rowsPerTurn = 20
 	turns := max(1, p.Rows/rowsPerTurn)
-	ring, relative := make([]float32, p.Rows+turns), make([]float32, p.Rows)
+	ring := make([]float32, p.Rows+turns)
+	relative := make([]float32, p.Rows) // each row's weight over the average on its side
 	for i, weight := range p.signed {
 		rows := float64(p.rows[sideOf(weight)])
-		ring[i], relative[i] = float32(math.Copysign(1/rows, weight)), float32(math.Abs(weight)*rows)
+		ring[i] = float32(math.Copysign(1/rows, weight))
+		relative[i] = float32(math.Abs(weight) * rows)
 	}
 	weights := kernel.NewMat[float32](p.Rows, count)
 	for first := 0; first < count; first += turns {
@@ -71,7 +73,9 @@ func (p pool) shuffleRows(count int, rng *rand.Rand) labellings {
 // reweigh lets each row keep its weight beside an average one, since heavy rows may be unlike light ones. Each shuffle is then
 // balanced between its sides, and scaled to the noise of the real labelling.
 func reweigh(weights kernel.Mat[float32], relative []float32) {
-	excess, squares, row := kernel.NewRow[float32](weights.Cols), kernel.NewRow[float32](weights.Cols), kernel.NewRow[float32](weights.Cols)
+	excess := kernel.NewRow[float32](weights.Cols)
+	squares := kernel.NewRow[float32](weights.Cols)
+	row := kernel.NewRow[float32](weights.Cols)
 	for i := range weights.Rows {
 		kernel.AddScaled(excess, relative[i:], weights.Row(i))
 	}
@@ -203,7 +207,8 @@ func (p pool) shuffleGroups(count int, rng *rand.Rand) labellings {
 			}
 		}
 	}
-	weights, weight := kernel.NewMat[float32](p.Rows, len(swaps)), make([]float32, 1)
+	weights := kernel.NewMat[float32](p.Rows, len(swaps))
+	weight := make([]float32, 1)
 	for i, signed := range p.signed {
 		weight[0] = float32(math.Abs(signed))
 		kernel.AddScaled(weights.Row(i), weight, factors.Row(2*int(p.groups[i])+sideOf(signed)))
@@ -216,7 +221,8 @@ func (l labellings) head(rows int) kernel.Mat[float32] {
 	if rows >= l.Rows {
 		return l.Mat
 	}
-	head, excess := kernel.NewMat[float32](rows, l.Cols), kernel.NewRow[float32](l.Cols)
+	head := kernel.NewMat[float32](rows, l.Cols)
+	excess := kernel.NewRow[float32](l.Cols)
 	copy(head.All(), l.All())
 	share := []float32{1 / float32(rows)}
 	for i := range rows {

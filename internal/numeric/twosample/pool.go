@@ -52,10 +52,12 @@ func newPool(a, b sample.Set, most int, rng *rand.Rand) pool {
 // withGroupsAlike gives groups to both samples or to neither. Where only one has them, the other's rows are dealt into as many:
 // a shuffle then stays fair even though its groups vary less.
 func withGroupsAlike(a, b sample.Set) [2]sample.Set {
-	sides, counts := [2]sample.Set{a, b}, [2]int{a.GroupCount(), b.GroupCount()}
+	sides := [2]sample.Set{a, b}
+	counts := [2]int{a.GroupCount(), b.GroupCount()}
 	for k := range sides {
-		switch other := counts[1-k]; {
-		case counts[k] > 1:
+		other := counts[1-k]
+		switch {
+		case counts[k] > 1: // it keeps its own
 		case other > 1:
 			firstFree := slices.Max(sides[1-k].Groups) + 1
 			sides[k].Groups = make([]int32, sides[k].Rows)

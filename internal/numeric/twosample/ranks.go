@@ -20,7 +20,8 @@ type ranking struct {
 
 // sort ranks new values.
 func (r *ranking) sort(values []float64) {
-	r.rows, r.ends = radix.Order(r.rows, values), r.ends[:0]
+	r.rows = radix.Order(r.rows, values)
+	r.ends = r.ends[:0]
 	last := len(values) - 1
 	negligible := rounding * max(-values[r.rows[0]], values[r.rows[last]])
 	for at, i := range r.rows {
@@ -41,7 +42,8 @@ func normalScores(n int) []float64 {
 
 // score gives each row its normal score, and tied rows the mean of theirs. The scores have mean 0, and variance 1 unless all are tied.
 func (r *ranking) score(dst []float32, normal []float64) {
-	start, squares := 0, 0.0
+	start := 0
+	squares := 0.0
 	for _, end := range r.ends {
 		mean := normal[start]
 		if end > start+1 {
@@ -64,7 +66,8 @@ func (r *ranking) score(dst []float32, normal []float64) {
 
 // gap returns the distance of Kolmogorov and Smirnov: the greatest difference in the two sides' shares under any value.
 func (r *ranking) gap(signed []float64) float64 {
-	start, difference, gap := 0, 0.0, 0.0
+	var difference, gap float64
+	start := 0
 	for _, end := range r.ends {
 		for _, i := range r.rows[start:end] {
 			difference += signed[i]

@@ -80,10 +80,13 @@ func (t relationTest) clearest(p pool, n null, columns []Column) (relation Relat
 	relation = Relation{Columns: t.columns(best), Order: t.order, P: n.pOf(t.battery, best)}
 
 	feature := t.feature(best)
-	values, signed := make([]float64, len(feature)), balanced(slices.Clone(p.signed[:len(feature)]))
+	values := make([]float64, len(feature))
+	signed := balanced(slices.Clone(p.signed[:len(feature)]))
 	kernel.Convert(values, feature)
-	for i := 0; t.order && i < len(values); i++ {
-		relation.Shares[sideOf(signed[i])] += math.Abs(signed[i]) * values[i]
+	if t.order {
+		for i, v := range values {
+			relation.Shares[sideOf(signed[i])] += math.Abs(signed[i]) * v
+		}
 	}
 	r := new(ranking)
 	r.sort(values)
@@ -95,12 +98,13 @@ func (t relationTest) clearest(p pool, n null, columns []Column) (relation Relat
 func testProducts(points sample.Matrix, weights kernel.Mat[float32], named bool) relationTest {
 	const tile = 16 * kernel.TileRows
 	// Bounded coordinates keep a product's mean from resting on a few rows.
+	const bound = 1.5 // times a coordinate's root mean square
 	bounded := kernel.Pack[float32](points.Rows, points.Cols, points.Data).Transposed()
 	for k := range bounded.Rows {
 		row := bounded.Row(k)
 		spread := float32(math.Sqrt(float64(kernel.Dot(row, row)) / float64(points.Rows)))
 		for i, v := range row {
-			row[i] = max(-1, min(1, v/(1.5*spread+math.SmallestNonzeroFloat32)))
+			row[i] = max(-1, min(1, v/(bound*spread+math.SmallestNonzeroFloat32)))
 		}
 	}
 	var factors [][]int
@@ -123,8 +127,9 @@ func testProducts(points sample.Matrix, weights kernel.Mat[float32], named bool)
 
 	t := relationTest{battery: newBattery(len(factors), weights.Cols)}
 	parallel.Ranges(len(factors), tile, func(lo, hi int) {
-		features, differences := kernel.Borrow[float32](hi-lo, points.Rows), kernel.NewMat[float32](hi-lo, weights.Cols)
+		features := kernel.Borrow[float32](hi-lo, points.Rows)
 		defer features.Release()
+		differences := kernel.NewMat[float32](hi-lo, weights.Cols)
 		for member := lo; member < hi; member++ {
 			multiply(features.Row(member-lo), member)
 		}
@@ -160,7 +165,8 @@ func testNeighbours(points sample.Matrix, weights kernel.Mat[float32]) relationT
 	realVotes := make([]float32, points.Rows)
 	for i, near := range pairs.Nearest(points, points, count) {
 		clear(votes)
-		sum(votes, slices.DeleteFunc(near, func(j int32) bool { return int(j) == i }), weights)
+		others := slices.DeleteFunc(near, func(j int32) bool { return int(j) == i })
+		sum(votes, others, weights)
 		kernel.MultiplyAdd(agreement, votes, weights.Row(i), agreement)
 		realVotes[i] = votes[actual]
 	}
@@ -199,8 +205,10 @@ func testOrders(p pool, l labellings) relationTest {
 			if a == b || float64(len(exceeding(a, b, looked))) > seldom*float64(looked) {
 				continue
 			}
-			if rows := exceeding(a, b, p.Rows); rows != nil {
-				orders, exceptions = append(orders, []int{a, b}), append(exceptions, rows)
+			rows := exceeding(a, b, p.Rows)
+			if rows != nil {
+				orders = append(orders, []int{a, b})
+				exceptions = append(exceptions, rows)
 			}
 		}
 	}

@@ -9,7 +9,12 @@ import (
 )
 
 // The leads of the tests for a move. A move of all the rows gets most of the false-alarm rate.
-const shiftLead, whitenedLead, axisTailLead, columnTailLead = 3.8, 1.8, 1.9, 1.6
+const (
+	shiftLead      = 3.8
+	whitenedLead   = 1.8
+	axisTailLead   = 1.9
+	columnTailLead = 1.6
+)
 
 // testShift returns tests for a move of all the rows, and for a move of a few, given the columns' normal scores.
 func testShift(l labellings, scores kernel.Mat[float32]) []*battery {
@@ -23,7 +28,8 @@ func testShift(l labellings, scores kernel.Mat[float32]) []*battery {
 
 	// Rows that have moved together stretch the pooled sample, so they lie at an end of one of its leading axes.
 	points := pointsOf(scores, scores.Cols)
-	if axes, err := linalg.PrincipalAxes(points, axisCount); err == nil && axes.Rows > 0 {
+	axes, err := linalg.PrincipalAxes(points, axisCount)
+	if err == nil && axes.Rows > 0 {
 		along := kernel.NewMat[float32](axes.Rows, scores.Cols)
 		kernel.Mul(along, kernel.Pack[float32](axes.Rows, axes.Cols, axes.Data), scores, nil)
 		batteries = append(batteries, testTails(l, along, axisTailLead))
@@ -75,7 +81,8 @@ func testTails(l labellings, coordinates kernel.Mat[float32], lead float64) *bat
 		count := min(tile, coordinates.Rows-first)
 		reaches, differences := kernel.NewMat[float32](2*count, l.Rows), kernel.NewMat[float32](2*count, l.Cols)
 		for k := range count {
-			values, upper, lower := coordinates.Row(first+k), reaches.Row(2*k), reaches.Row(2*k+1)
+			values := coordinates.Row(first + k)
+			upper, lower := reaches.Row(2*k), reaches.Row(2*k+1)
 			deviation := float32(math.Sqrt(float64(kernel.Dot(values, values)) / float64(l.Rows)))
 			for i, v := range values {
 				upper[i], lower[i] = positive(v-deviation), positive(-v-deviation)
