@@ -43,7 +43,8 @@ func fromDistanceAlone(v *brenier.Verdict) Answer {
 	const format = "This model's verdict has one coarse test, of %.3g against a noise floor of %.3g. Fit again to test each column."
 	a := Answer{Question: workQuestion, Reply: "It cannot be told.", Tone: Plain}
 	if v.Distance > v.NoiseFloor {
-		a.Reply, a.Tone = "No. The moved source still differs from the target.", Bad
+		a.Reply = "No. The moved source still differs from the target."
+		a.Tone = Bad
 	}
 	a.Details = []string{fmt.Sprintf(format, v.Distance, v.NoiseFloor)}
 	return a

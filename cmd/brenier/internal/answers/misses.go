@@ -21,11 +21,14 @@ func didItWork(board *brenier.Leaderboard) Answer {
 	case v.Matches == nil:
 		a.Reply = "It cannot be told: " + v.Undecided + "."
 	case !*v.Matches:
-		a.Reply, a.Tone = fmt.Sprintf("Not fully. The moved source still differs from the target, on %s.", rows), Bad
+		a.Reply = fmt.Sprintf("Not fully. The moved source still differs from the target, on %s.", rows)
+		a.Tone = Bad
 	case v.Misses != nil:
-		a.Reply, a.Tone = fmt.Sprintf("Yes. The moved source passes for the target but for trifles, on %s.", rows), Good
+		a.Reply = fmt.Sprintf("Yes. The moved source passes for the target but for trifles, on %s.", rows)
+		a.Tone = Good
 	default:
-		a.Reply, a.Tone = fmt.Sprintf("Yes. The moved source passes for the target, on %s.", rows), Good
+		a.Reply = fmt.Sprintf("Yes. The moved source passes for the target, on %s.", rows)
+		a.Tone = Good
 		worst := slices.MaxFunc(v.Changes, func(a, b brenier.Change) int { return cmp.Compare(a.Gap, b.Gap) })
 		format := "The widest gap left is %s of the rows, in %s, which chance can explain."
 		if board.Labels != nil {

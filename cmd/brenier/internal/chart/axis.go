@@ -20,7 +20,10 @@ func (a *axis) level(v float64) float64 {
 	if a.log {
 		v = math.Log10(v)
 	}
-	return v + 0*v
+	if math.IsInf(v, 0) {
+		return math.NaN()
+	}
+	return v
 }
 
 func (a *axis) include(v float64) {
@@ -31,11 +34,12 @@ func (a *axis) include(v float64) {
 }
 
 func (a *axis) pad() {
-	if a.low > a.high {
+	const marginsInRange, rounding = 25, 1e-13
+	if a.low > a.high { // nothing was included
 		a.low, a.high = 0, 1
 	}
-	margin := (a.high - a.low) / 25
-	if margin <= 1e-13*math.Abs(a.high) {
+	margin := (a.high - a.low) / marginsInRange
+	if margin <= rounding*math.Abs(a.high) { // the values are all the same
 		margin = max(math.Abs(a.high)/10, 0.5)
 	}
 	a.low, a.high = a.low-margin, a.high+margin
@@ -87,37 +91,53 @@ func (a *axis) ticks() []tick {
 	}
 }
 
+// powersOfTen returns values for a logarithmic axis, with 2 and 5 times each if the axis is short.
+func (a *axis) powersOfTen(most float64) (values []float64) {
+	const fewDecades = 2.2
+	decades := a.high - a.low
+	multiples := []float64{1}
+	if decades < fewDecades {
+		multiples = []float64{1, 2, 5}
+	}
+	stride := math.Ceil(decades / most)
+	for power := math.Floor(a.low); power <= a.high; power += stride {
+		for _, m := range multiples {
+			values = append(values, m*math.Pow(10, power))
+		}
+	}
+	return values
+}
+
+// evenSteps returns values that are 1, 2 or 5 times a power of ten apart.
+func (a *axis) evenSteps(most float64) (values []float64) {
+	low, high := a.low, a.high
+	if a.log {
+		low, high = math.Pow(10, low), math.Pow(10, high)
+	}
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/most)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (high-low)/step > most {
+			step *= factor
+		}
+	}
+	for k := range int(most) + 1 {
+		values = append(values, (math.Ceil(low/step)+float64(k))*step+0) // adding zero turns −0 into 0
+	}
+	return values
+}
+
 func (a *axis) ticksUpTo(most float64) []tick {
+	const leastDecades, labelDigits = 0.8, 12
 	var values []float64
-	if a.log && a.high-a.low > 0.8 {
-		multiples, stride := []float64{1}, math.Ceil((a.high-a.low)/most)
-		if a.high-a.low < 2.2 {
-			multiples = []float64{1, 2, 5}
-		}
-		for power := math.Floor(a.low); power <= a.high; power += stride {
-			for _, m := range multiples {
-				values = append(values, m*math.Pow(10, power))
-			}
-		}
+	if a.log && a.high-a.low > leastDecades {
+		values = a.powersOfTen(most)
 	} else {
-		low, high := a.low, a.high
-		if a.log {
-			low, high = math.Pow(10, low), math.Pow(10, high)
-		}
-		step := math.Pow(10, math.Floor(math.Log10((high-low)/most)))
-		for _, factor := range []float64{2, 2.5, 2} {
-			if (high-low)/step > most {
-				step *= factor
-			}
-		}
-		for k := range int(most) + 1 {
-			values = append(values, (math.Ceil(low/step)+float64(k))*step+0)
-		}
+		values = a.evenSteps(most)
 	}
 	var ticks []tick
 	for _, v := range values {
 		if level := a.level(v); level >= a.low && level <= a.high {
-			rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 12, 64), 64)
+			rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', labelDigits, 64), 64)
 			ticks = append(ticks, tick{v, strconv.FormatFloat(rounded, 'g', -1, 64)})
 		}
 	}

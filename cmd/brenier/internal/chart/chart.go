@@ -4,7 +4,6 @@ package chart
 import (
 	"html"
 	"math"
-	"slices"
 )
 
 // Colours that stay distinct under the common kinds of colour blindness (Okabe and Ito).
@@ -57,6 +56,8 @@ const (
 	edge        = 8
 	titleBase   = 17
 	barWidth    = 5
+
+	defaultWidth, defaultHeight = 380, 270
 )
 
 func widthOf(text string) float64 { return letterWidth * float64(len([]rune(text))) }
@@ -64,7 +65,7 @@ func widthOf(text string) float64 { return letterWidth * float64(len([]rune(text
 // SVG draws the plot.
 func (p Plot) SVG() string {
 	if p.Width == 0 {
-		p.Width, p.Height = 380, 270
+		p.Width, p.Height = defaultWidth, defaultHeight
 	}
 	var c canvas
 	const font = `font-family="system-ui,sans-serif" font-size="12" fill="#222"`
@@ -72,7 +73,8 @@ func (p Plot) SVG() string {
 	c.printf(`<title>%s</title><rect width="100%%" height="100%%" fill="#fff"/>`, html.EscapeString(p.Title))
 	c.text(edge, titleBase, `font-weight="600" font-size="13"`, shorten(p.Title, p.Width-4*edge))
 
-	x, y := p.axes(p.drawLegend(&c) + edge + 3)
+	legendBase := p.drawLegend(&c)
+	x, y := p.axes(legendBase + edge + 3)
 	for _, t := range x.ticks() {
 		c.printf(`<path d="M%.1f %.1fV%.1f" stroke="#e8e8e8"/>`, x.place(t.value), y.end, y.start)
 		if half := widthOf(t.label) / 2; x.place(t.value)+half <= p.Width {
@@ -86,7 +88,12 @@ func (p Plot) SVG() string {
 	c.text((x.start+x.end)/2, p.Height-edge, `text-anchor="middle"`, shorten(p.XLabel, x.end-x.start))
 	c.text(-(y.start+y.end)/2, 13, `text-anchor="middle" transform="rotate(-90)"`, shorten(p.YLabel, p.Height-2*edge))
 
-	barSeries := len(slices.DeleteFunc(slices.Clone(p.Series), func(s Series) bool { return s.Mark != Bars }))
+	barSeries := 0
+	for _, s := range p.Series {
+		if s.Mark == Bars {
+			barSeries++
+		}
+	}
 	offset := -float64(barSeries-1) * barWidth / 2
 	for _, s := range p.Series {
 		switch s.Mark {
@@ -104,7 +111,8 @@ func (p Plot) SVG() string {
 // drawLegend wraps it as needed, and returns the base of its last line.
 func (p Plot) drawLegend(c *canvas) (base float64) {
 	const dot, gap, longest = 14, 14, 150
-	base, left := titleBase, math.Inf(1)
+	base = titleBase
+	left := math.Inf(1) // so that the first name starts a line
 	for _, s := range p.Series {
 		if s.Name == "" {
 			continue
@@ -126,7 +134,8 @@ func (p Plot) axes(top float64) (x, y *axis) {
 	left := float64(besideTicks)
 	// Equal scales make the ticks depend on the margin, so it grows until they fit.
 	for {
-		x, y = newAxis(p.LogX, left, p.Width-right), newAxis(p.LogY, p.Height-bottom, top)
+		x = newAxis(p.LogX, left, p.Width-right)
+		y = newAxis(p.LogY, p.Height-bottom, top)
 		x.horizontal = true
 		for _, s := range p.Series {
 			s.widen(x, y)
@@ -159,7 +168,8 @@ func (s Series) widen(x, y *axis) {
 }
 
 func shorten(text string, pixels float64) string {
-	runes, most := []rune(text), max(2, int(pixels/letterWidth))
+	runes := []rune(text)
+	most := max(2, int(pixels/letterWidth))
 	if len(runes) > most {
 		return string(runes[:most-1]) + "…"
 	}

@@ -132,7 +132,8 @@ func (f *applyFlags) run(ctx context.Context, modelPath, name string) error {
 			moved, more, err := f.move(ctx, model, points)
 			if err != nil && batch.First > 0 {
 				return fmt.Errorf("%s, counting from row %d: %w", r.Name, batch.First+1, err)
-			} else if err != nil {
+			}
+			if err != nil {
 				return fmt.Errorf("%s: %w", r.Name, err)
 			}
 			rows, results := f.rowsToWrite(moved.Points)

@@ -90,7 +90,7 @@ func newRoot() *cobra.Command {
 			if threads < 0 {
 				return errors.New("--threads must be at least 1")
 			}
-			runtime.GOMAXPROCS(min(threads, 4*runtime.NumCPU())) // zero changes nothing
+			setThreads(threads)
 			return nil
 		},
 	}
@@ -101,6 +101,12 @@ func newRoot() *cobra.Command {
 	root.AddCommand(demoCommand(), fitCommand(), applyCommand(), matchCommand(), scoreCommand(), inspectCommand())
 	root.AddCommand(experimentCommand(), serveCommand())
 	return root
+}
+
+// setThreads sets the number of threads, and returns the previous one. Zero changes nothing.
+func setThreads(threads int) (previous int) {
+	const mostPerCore = 4
+	return runtime.GOMAXPROCS(min(threads, mostPerCore*runtime.NumCPU()))
 }
 
 // release is the version. The Python package's must be the same.

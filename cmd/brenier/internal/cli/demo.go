@@ -41,7 +41,8 @@ func (f *demoFlags) run(ctx context.Context) error {
 	if f.n < 1 || f.n > mostRows || f.dim > mostColumns {
 		return fmt.Errorf("the demo takes --n from 1 to %d and --dim up to %d", mostRows, mostColumns)
 	}
-	rng := rand.New(rand.NewPCG(f.options.Seed, 1))
+	const problemStream = 1
+	rng := rand.New(rand.NewPCG(f.options.Seed, problemStream))
 	p, err := problem.New(f.problem, f.dim, rng)
 	if err != nil {
 		return err
@@ -75,8 +76,8 @@ func (f *demoFlags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return say(fmt.Sprintf("Two unpaired samples of %d points in %d dimensions, from the %q problem, whose optimal map is known.\n"+
-		"The scores use only the samples. The true errors, which users never have, are shares of the target's variance.\n\n"+
-		"%sThe true error of the final map is %s.\n\nOn your own data: brenier fit SOURCE TARGET\n",
-		f.n, f.dim, p.Name, formatBoard(model.Leaderboard, errors), final))
+	const format = "Two unpaired samples of %d points in %d dimensions, from the %q problem, whose optimal map is known.\n" +
+		"The scores use only the samples. The true errors, which users never have, are shares of the target's variance.\n\n" +
+		"%sThe true error of the final map is %s.\n\nOn your own data: brenier fit SOURCE TARGET\n"
+	return say(fmt.Sprintf(format, f.n, f.dim, p.Name, formatBoard(model.Leaderboard, errors), final))
 }

@@ -41,51 +41,51 @@ func experimentCommand() *cobra.Command {
 	flags.StringVar(&f.figures, "figures", "figures", "the `folder` for the figures")
 	flags.Uint64Var(&f.Seed, "seed", 0, "seed of every random choice")
 
-	synthetic := f.command("synthetic", "Does J select the best candidate, on three problems with known maps?", arguments(0, 0),
-		func(ctx context.Context, _ []string) (experiment.Outcome, error) {
-			if f.sizes.SinkhornN == 0 && f.Full {
-				f.sizes.SinkhornN = 10_000
-			}
-			f.sizes.SinkhornN = cmp.Or(f.sizes.SinkhornN, f.sizes.N)
-			if min(f.sizes.N, f.sizes.SinkhornN) < 8 || max(f.sizes.N, f.sizes.SinkhornN) > 200_000 || f.sizes.Dim > 256 {
-				return experiment.Outcome{}, errors.New("sizes run from 8 to 200000, and --dim up to 256")
-			}
-			return experiment.Synthetic(ctx, f.Protocol, f.sizes)
-		})
+	synthetic := f.command("synthetic", "Does J select the best candidate, on three problems with known maps?", arguments(0, 0), f.synthetic)
 	synthetic.Flags().IntVar(&f.sizes.N, "n", 1024, "points in each sample")
 	synthetic.Flags().IntVar(&f.sizes.SinkhornN, "sinkhorn-n", 0, "points in each sample for Sinkhorn (default --n, or 10000 with --full)")
 	synthetic.Flags().IntVar(&f.sizes.Dim, "dim", 8, "dimension")
 
-	adaptation := f.command(
-		"domain-adaptation FILE FILE...",
-		"Classify each labelled domain by transporting each other to it",
-		arguments(2, math.MaxInt),
-		func(ctx context.Context, names []string) (experiment.Outcome, error) {
-			domains := make([]experiment.Domain, len(names))
-			for i, name := range names {
-				var err error
-				if domains[i], err = readDomain(ctx, name, f.labels); err != nil {
-					return experiment.Outcome{}, err
-				}
-			}
-			return experiment.Adaptation(ctx, f.Protocol, domains)
-		},
-	)
+	const adaptationHelp = "Classify each labelled domain by transporting each other to it"
+	adaptation := f.command("domain-adaptation FILE FILE...", adaptationHelp, arguments(2, math.MaxInt), f.adaptation)
 	adaptation.Flags().StringVar(&f.labels, "labels", "labels", "the `name` of the array or column of labels")
 
 	for _, sub := range []*cobra.Command{synthetic, adaptation} {
 		sub.Flags().IntVar(&f.Trials, "trials", 0, "repetitions (default 1 for synthetic and 3 for domain-adaptation, or 10 with --full)")
 		sub.Flags().StringSliceVar(&f.Families, "families", experiment.Families, "the families to run")
 	}
-	c.AddCommand(
-		synthetic,
-		adaptation,
-		f.command("conjugate", "Time a first-order scheme, the paper's damped Newton and ours", arguments(0, 0),
-			func(ctx context.Context, _ []string) (experiment.Outcome, error) {
-				return experiment.Conjugate(ctx, f.Protocol)
-			}),
-	)
+	conjugate := f.command("conjugate", "Time a first-order scheme, the paper's damped Newton and ours", arguments(0, 0), f.conjugate)
+	c.AddCommand(synthetic, adaptation, conjugate)
 	return c
+}
+
+func (f *experimentFlags) synthetic(ctx context.Context, _ []string) (experiment.Outcome, error) {
+	const fewestRows, mostRows, mostColumns, fullSinkhornRows = 8, 200_000, 256, 10_000
+	sizes := f.sizes
+	if sizes.SinkhornN == 0 && f.Full {
+		sizes.SinkhornN = fullSinkhornRows
+	}
+	sizes.SinkhornN = cmp.Or(sizes.SinkhornN, sizes.N)
+	if min(sizes.N, sizes.SinkhornN) < fewestRows || max(sizes.N, sizes.SinkhornN) > mostRows || sizes.Dim > mostColumns {
+		return experiment.Outcome{}, fmt.Errorf("sizes run from %d to %d, and --dim up to %d", fewestRows, mostRows, mostColumns)
+	}
+	return experiment.Synthetic(ctx, f.Protocol, sizes)
+}
+
+func (f *experimentFlags) adaptation(ctx context.Context, names []string) (experiment.Outcome, error) {
+	domains := make([]experiment.Domain, len(names))
+	for i, name := range names {
+		domain, err := readDomain(ctx, name, f.labels)
+		if err != nil {
+			return experiment.Outcome{}, err
+		}
+		domains[i] = domain
+	}
+	return experiment.Adaptation(ctx, f.Protocol, domains)
+}
+
+func (f *experimentFlags) conjugate(ctx context.Context, _ []string) (experiment.Outcome, error) {
+	return experiment.Conjugate(ctx, f.Protocol)
 }
 
 func (f *experimentFlags) command(
@@ -94,15 +94,17 @@ func (f *experimentFlags) command(
 	run func(context.Context, []string) (experiment.Outcome, error),
 ) *cobra.Command {
 	return &cobra.Command{Use: use, Short: short, Args: args, RunE: func(c *cobra.Command, args []string) error {
-		if f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials") ||
-			slices.ContainsFunc(f.Families, func(name string) bool { return !slices.Contains(experiment.Families, name) }) {
+		const fullTrials, adaptationTrials = 10, 3
+		badTrials := f.Trials < 0 || f.Trials == 0 && c.Flags().Changed("trials")
+		unknown := func(name string) bool { return !slices.Contains(experiment.Families, name) }
+		if badTrials || slices.ContainsFunc(f.Families, unknown) {
 			return fmt.Errorf("--trials must be positive, and --families among %s", strings.Join(experiment.Families, ","))
 		}
 		switch {
 		case f.Full:
-			f.Trials = cmp.Or(f.Trials, 10)
+			f.Trials = cmp.Or(f.Trials, fullTrials)
 		case len(args) > 0:
-			f.Trials = cmp.Or(f.Trials, 3)
+			f.Trials = cmp.Or(f.Trials, adaptationTrials)
 		default:
 			f.Trials = cmp.Or(f.Trials, 1)
 		}
@@ -117,10 +119,11 @@ func (f *experimentFlags) command(
 			return err
 		}
 		for name, figure := range out.Figures {
-			if err := atomicfile.WriteBuffered(filepath.Join(f.figures, name+".svg"), func(w *bufio.Writer) error {
+			write := func(w *bufio.Writer) error {
 				_, err := w.WriteString(figure.SVG())
 				return err
-			}); err != nil {
+			}
+			if err := atomicfile.WriteBuffered(filepath.Join(f.figures, name+".svg"), write); err != nil {
 				return err
 			}
 		}
@@ -137,8 +140,9 @@ func readDomain(ctx context.Context, name, labels string) (experiment.Domain, er
 		return read.Sample, err
 	}
 	features, err := read(name, sampleFlags{group: labels})
-	if several := new(table.SeveralArraysError); errors.As(err, &several) {
-		if others := slices.DeleteFunc(slices.Clone(several.Names), func(s string) bool { return s == labels }); len(others) == 1 {
+	if several, ok := errors.AsType[*table.SeveralArraysError](err); ok {
+		others := slices.DeleteFunc(slices.Clone(several.Names), func(s string) bool { return s == labels })
+		if len(others) == 1 {
 			member = others[0]
 			features, err = read(path+":"+member, sampleFlags{})
 		}

@@ -23,8 +23,8 @@ type fitFlags struct {
 	output, testSource, testTarget string
 	report, shard                  string
 	device, preset, budget         string
-	bound                          []float64
-	walls                          []string
+	curvatures                     []float64 // from --bound
+	bounds                         []string
 	json                           bool
 }
 
@@ -43,7 +43,12 @@ func fitCommand() *cobra.Command {
 			return f.run(c.Context(), args)
 		},
 	}
-	flags, o := c.Flags(), &f.options
+	const (
+		labelHelp  = "the `column` of labels (cell type, month, batch, drug), in one sample or both; each gets its own map"
+		boundsHelp = "limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column"
+	)
+	o := &f.options
+	flags := c.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&f.output, "output", "o", "map.safetensors", "the model `file` to write")
 	flags.StringArrayVar(&o.Candidates, "candidate", nil, "a `spec` to compete, family[:key=v1,v2]...; repeatable (default every family)")
@@ -56,25 +61,15 @@ func fitCommand() *cobra.Command {
 	flags.IntVar(&o.Folds, "folds", 0, "folds of cross-validation, or 1 to hold out a quarter once (default by size)")
 	flags.StringVar(&f.group, "group", "", "the `column` whose groups (donor, year) are never split between training and testing")
 	f.register(flags)
-	flags.StringVar(
-		&f.label,
-		"label",
-		"",
-		"the `column` of labels (cell type, month, batch, drug), in one sample or both; each gets its own map",
-	)
+	flags.StringVar(&f.label, "label", "", labelHelp)
 	flags.BoolVar(&o.Unbalanced, "unbalanced", false, "let groups of rows differ in share, so that each is moved onto its like")
 	flags.Float64Var(&o.Reach, "reach", 0, "--unbalanced at a set strength: mass is dropped rather than moved beyond about the distance `R`")
 	flags.BoolVar(&o.Standardize, "standardize", false, "measure distance in each column's standard deviations")
 	flags.IntVar(&o.PCA, "pca", 0, "fit the map on `K` joint principal components")
-	flags.StringSliceVar(
-		&f.walls,
-		"bounds",
-		nil,
-		"limits of the outputs in place of the inferred ones, as `COLUMN=LOW:HIGH`; an empty end is open, and * is every column",
-	)
+	flags.StringSliceVar(&f.bounds, "bounds", nil, boundsHelp)
 	flags.Float64Var(&o.Delta, "delta", 0, "score as the paper does, with `D`·|x|²/2 added, in place of the default regulariser")
 	flags.Float64Var(&o.Tolerance, "tol", 0, "L1 error allowed in Sinkhorn's marginals (default 1e-4)")
-	flags.Float64SliceVar(&f.bound, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
+	flags.Float64SliceVar(&f.curvatures, "bound", nil, "add the paper's error bound, for candidates with curvatures between `γ,M`")
 	flags.Uint64Var(&o.Seed, "seed", 0, "seed of the split and of every other random choice")
 	flags.StringVar(&o.Workdir, "workdir", "", "keep each candidate in this `folder`; a rerun resumes from it")
 	flags.StringVar(&f.shard, "shard", "", "fit only part `I/N` of the candidates into --workdir; a last fit without it selects")
@@ -96,32 +91,35 @@ func requirePositive(c *cobra.Command, names ...string) error {
 // complete fills in the options that have a syntax of their own.
 func (f *fitFlags) complete() error {
 	o := &f.options
-	o.KeepOutliers, o.Missing, o.Label = f.keepOutliers, f.missing, f.label
-	for _, text := range f.walls {
-		wall, err := parseWall(text)
+	o.KeepOutliers = f.keepOutliers
+	o.Missing = f.missing
+	o.Label = f.label
+	for _, text := range f.bounds {
+		bounds, err := parseBounds(text)
 		if err != nil {
 			return err
 		}
-		o.Bounds = append(o.Bounds, wall)
+		o.Bounds = append(o.Bounds, bounds)
 	}
 	if f.budget != "" {
 		var err error
-		if o.Budget, err = time.ParseDuration(f.budget); err != nil {
+		o.Budget, err = time.ParseDuration(f.budget)
+		if err != nil { // a bare number is seconds
 			o.Budget, err = time.ParseDuration(f.budget + "s")
 		}
 		if err != nil || o.Budget <= 0 {
 			return fmt.Errorf("--budget takes a positive time such as 30, 90s or 5m, not %q", f.budget)
 		}
 	}
-	if len(f.bound) == 2 {
-		o.Curvature = &brenier.Curvature{Least: f.bound[0], Greatest: f.bound[1]}
-	} else if f.bound != nil {
+	if len(f.curvatures) == 2 {
+		o.Curvature = &brenier.Curvature{Least: f.curvatures[0], Greatest: f.curvatures[1]}
+	} else if f.curvatures != nil {
 		return errors.New("--bound takes the least and greatest curvature, such as 0.5,2")
 	}
 	return applyPreset(o, f.preset)
 }
 
-func parseWall(text string) (brenier.Wall, error) {
+func parseBounds(text string) (brenier.Wall, error) {
 	usage := fmt.Errorf("--bounds takes COLUMN=LOW:HIGH, such as rain=0: or share=0:1, not %q", text)
 	equals := strings.LastIndex(text, "=")
 	low, high, paired := strings.Cut(text[equals+1:], ":")
@@ -152,7 +150,9 @@ func applyPreset(o *brenier.Options, name string) error {
 		if o.Candidates == nil {
 			o.Candidates = paper.Candidates
 		}
-		o.Delta, o.Tolerance, o.Folds = cmp.Or(o.Delta, paper.Delta), cmp.Or(o.Tolerance, paper.Tolerance), cmp.Or(o.Folds, paper.Folds)
+		o.Delta = cmp.Or(o.Delta, paper.Delta)
+		o.Tolerance = cmp.Or(o.Tolerance, paper.Tolerance)
+		o.Folds = cmp.Or(o.Folds, paper.Folds)
 	default:
 		return fmt.Errorf("there is no preset %q; the only one is paper", name)
 	}
@@ -208,8 +208,9 @@ func (f *fitFlags) run(ctx context.Context, names []string) error {
 	if err == nil {
 		err = writeReport(ctx, f.report, commandLine(), model, samples[0], samples[1])
 	}
-	if err := cmp.Or(err, show(model.Leaderboard, f.json)); err != nil || f.json {
-		return err
+	showErr := show(model.Leaderboard, f.json)
+	if err != nil || showErr != nil || f.json {
+		return cmp.Or(err, showErr)
 	}
 	return say("\nSaved " + strings.TrimSuffix(f.output+" and "+f.report, " and ") + ".\n")
 }
@@ -223,12 +224,8 @@ func (f *fitFlags) runShard(ctx context.Context, source, target brenier.Sample) 
 	}
 	done, err := brenier.FitShard(ctx, source, target, f.options, index, shards)
 	if err == nil {
-		tell(
-			"shard %s: %s in %s; when all shards have run, repeat the command without --shard",
-			f.shard,
-			answers.Count(done, "fit"),
-			f.options.Workdir,
-		)
+		const format = "shard %s: %s in %s; when all shards have run, repeat the command without --shard"
+		tell(format, f.shard, answers.Count(done, "fit"), f.options.Workdir)
 	}
 	return err
 }

@@ -39,17 +39,43 @@ func (t *tableFlags) open(name string, model *brenier.Model, dim int) (*table.Re
 	if model != nil && t.columns == nil {
 		options.Wanted = model.Columns
 	}
-	var headerOK, decimalOK, delimiterOK bool
-	options.Header, headerOK = map[string]*bool{"": nil, "yes": new(true), "no": new(false)}[t.header]
-	options.Decimal, decimalOK = map[string]rune{"": 0, ".": '.', ",": ','}[t.decimal]
-	options.Delimiter, delimiterOK = map[string]byte{"": 0, "tab": '\t', `\t`: '\t', "space": ' '}[t.delimiter]
-	if len(t.delimiter) == 1 && !strings.ContainsAny(t.delimiter, "\"\r\n") {
-		options.Delimiter, delimiterOK = t.delimiter[0], true
-	}
-	if !headerOK || !decimalOK || !delimiterOK {
-		return nil, errors.New("--header takes yes or no, --decimal takes . or , and --delimiter takes one character, tab or space")
+	if err := t.parseDialect(&options); err != nil {
+		return nil, err
 	}
 	return table.Open(name, options)
+}
+
+var errDialect = errors.New("--header takes yes or no, --decimal takes . or , and --delimiter takes one character, tab or space")
+
+// parseDialect sets the options that --header, --decimal and --delimiter give.
+func (t *tableFlags) parseDialect(options *table.Options) error {
+	switch t.header {
+	case "":
+	case "yes", "no":
+		options.Header = new(t.header == "yes")
+	default:
+		return errDialect
+	}
+	switch t.decimal {
+	case "":
+	case ".", ",":
+		options.Decimal = rune(t.decimal[0])
+	default:
+		return errDialect
+	}
+	switch t.delimiter {
+	case "":
+	case "tab", `\t`:
+		options.Delimiter = '\t'
+	case "space":
+		options.Delimiter = ' '
+	default:
+		if len(t.delimiter) != 1 || strings.ContainsAny(t.delimiter, "\"\r\n") {
+			return errDialect
+		}
+		options.Delimiter = t.delimiter[0]
+	}
+	return nil
 }
 
 // features chooses a table's coordinates. For a fitted model they are put in its order.
@@ -110,7 +136,8 @@ func (s *sampleFlags) loadTables(ctx context.Context, names []string, model *bre
 	if first := slices.Index(names, table.Stream); first >= 0 && slices.Contains(names[first+1:], table.Stream) {
 		return nil, errors.New("standard input can be read only once; put the other sample in a file")
 	}
-	samples, used := make([]loaded, len(names)), map[string]bool{"": true}
+	samples := make([]loaded, len(names))
+	used := map[string]bool{"": true}
 	var notes []string
 	for i, name := range names {
 		var err error
@@ -124,7 +151,8 @@ func (s *sampleFlags) loadTables(ctx context.Context, names []string, model *bre
 		}
 	}
 	for role, column := range s.roles() {
-		if modelsOwn := role == labelRole && model != nil; !used[column] && !modelsOwn {
+		namedByModel := role == labelRole && model != nil
+		if !used[column] && !namedByModel {
 			return nil, fmt.Errorf("neither %s nor %s has a column %q", names[0], names[1], column)
 		}
 	}
@@ -159,7 +187,8 @@ func (s *sampleFlags) loadOne(
 			*notes = append(*notes, fmt.Sprintf("%s has no column %q, so its rows have no %s", r.Name, word, roleNames[role]))
 			continue
 		}
-		roles[role], used[word] = found[0], true
+		roles[role] = found[0]
+		used[word] = true
 	}
 	features, err := s.features(r, model, roles...)
 	if err != nil {
@@ -168,10 +197,9 @@ func (s *sampleFlags) loadOne(
 	if model == nil && slices.Contains(features, roles[labelRole]) {
 		return loaded{}, fmt.Errorf("%s: the labels in %q cannot be a coordinate too; leave them out of --columns", r.Name, s.label)
 	}
-	if unused := r.List(
-		slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 }),
-	); unused != "" &&
-		s.columns == nil {
+	inUse := slices.DeleteFunc(slices.Concat(features, roles), func(k int) bool { return k < 0 })
+	unused := r.List(inUse)
+	if unused != "" && s.columns == nil {
 		*notes = append(*notes, fmt.Sprintf("%s: these columns are not coordinates: %s", r.Name, unused))
 	}
 	c, err := r.Load(ctx, table.Selection{
@@ -227,14 +255,8 @@ func (s *sampleFlags) weigh(ctx context.Context, to *brenier.Sample, name string
 		return err
 	}
 	if c.Points.Cols != 1 || c.Points.Rows != to.Points.Rows {
-		return fmt.Errorf(
-			"%s has %d rows of %d numbers; it needs one weight for each of the %d rows of %s",
-			r.Name,
-			c.Points.Rows,
-			c.Points.Cols,
-			to.Points.Rows,
-			to.Name,
-		)
+		const format = "%s has %d rows of %d numbers; it needs one weight for each of the %d rows of %s"
+		return fmt.Errorf(format, r.Name, c.Points.Rows, c.Points.Cols, to.Points.Rows, to.Name)
 	}
 	for i, w := range to.Weights {
 		c.Points.Data[i] *= w

@@ -68,12 +68,13 @@ func describe(m *brenier.Model) string {
 	if m.Leaderboard == nil {
 		return align(rows)
 	}
-	for i, s := range m.Leaderboard.Samples[:min(4, len(m.Leaderboard.Samples))] {
+	sampleRoles := []string{"source", "target", "test source", "test target"}
+	for i, s := range m.Leaderboard.Samples[:min(len(sampleRoles), len(m.Leaderboard.Samples))] {
 		text := fmt.Sprintf("%s: %s, %d distinct", s.Name, answers.Count(s.Rows, "row"), s.Distinct)
 		if s.Outliers != nil {
 			text += "; outliers left out: " + listRows(s.Outliers)
 		}
-		add(true, []string{"source", "target", "test source", "test target"}[i], text)
+		add(true, sampleRoles[i], text)
 	}
 	add(true, "seed", fmt.Sprint(m.Leaderboard.Seed))
 	add(m.Leaderboard.Delta > 0, "delta", fmt.Sprint(m.Leaderboard.Delta))

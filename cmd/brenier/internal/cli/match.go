@@ -36,22 +36,15 @@ func matchCommand() *cobra.Command {
 			return f.run(c.Context(), args[0], args[1:])
 		},
 	}
+	const (
+		outputHelp = "the .csv or .tsv `file` for each row's matches (default standard output, unless the table goes there)"
+		labelHelp  = "the `column` of types: in both samples it gives the table from type to type; in one, it is carried to the other"
+	)
 	flags := c.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(
-		&f.output,
-		"output",
-		"o",
-		"",
-		"the .csv or .tsv `file` for each row's matches (default standard output, unless the table goes there)",
-	)
+	flags.StringVarP(&f.output, "output", "o", "", outputHelp)
 	flags.IntVar(&f.options.Count, "top", 10, "the `number` of target rows for each source row")
-	flags.StringVar(
-		&f.types,
-		"label",
-		"",
-		"the `column` of types: in both samples it gives the table from type to type; in one, it is carried to the other",
-	)
+	flags.StringVar(&f.types, "label", "", labelHelp)
 	flags.StringVar(&f.table, "table", "", "also write the table from type to type to this .csv or .tsv `file`")
 	flags.StringVar(&f.options.To, "to", "", "use this `label`'s map for every row")
 	f.register(flags)
@@ -142,10 +135,11 @@ func voteCells(v brenier.Vote) []string {
 
 // sourceLines has a line for each source row. Rows are counted from 1.
 func (f *matchFlags) sourceLines(m *brenier.Matches) iter.Seq[[]string] {
-	header, width := []string{"source_row"}, 0
+	header := []string{"source_row"}
 	if m.SourceVotes != nil {
 		header = append(header, f.voteHeader()...)
 	}
+	width := 0
 	for _, partners := range m.Partners {
 		width = max(width, len(partners))
 	}
@@ -164,7 +158,8 @@ func (f *matchFlags) sourceLines(m *brenier.Matches) iter.Seq[[]string] {
 }
 
 func (f *matchFlags) targetLines(votes []brenier.Vote) iter.Seq[[]string] {
-	return numberedLines(append([]string{"target_row"}, f.voteHeader()...), len(votes), func(j int) []string { return voteCells(votes[j]) })
+	header := append([]string{"target_row"}, f.voteHeader()...)
+	return numberedLines(header, len(votes), func(j int) []string { return voteCells(votes[j]) })
 }
 
 // numberedLines yields a header, and then lines that start with their numbers and are as long as the header.

@@ -32,7 +32,8 @@ func fitWithProgress(ctx context.Context, source, target brenier.Sample, options
 	options.Progress = func(stage string, done, total int) {
 		if stage != current {
 			endStage()
-			current, bar = stage, display.AddBar(0,
+			current = stage
+			bar = display.AddBar(0,
 				mpb.PrependDecorators(decor.Name(stage+" ")),
 				mpb.AppendDecorators(decor.CountersNoUnit("%d/%d  "), decor.Elapsed(decor.ET_STYLE_GO)))
 		}

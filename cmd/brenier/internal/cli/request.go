@@ -74,16 +74,16 @@ func (r *request) sample(k int) brenier.Sample {
 
 func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	if r.Threads > 0 {
-		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(min(r.Threads, 4*runtime.NumCPU())))
+		previous := setThreads(r.Threads)
+		defer runtime.GOMAXPROCS(previous)
 	}
-	if slices.Contains([]string{"fit", "pending", "shard"}, r.Op) {
+	switch r.Op {
+	case "fit", "pending", "shard":
 		return r.doFit(ctx)
-	}
-	if r.Op == "columns" {
+	case "columns":
 		chosen, err := r.chooseColumns()
 		return chosen, nil, err
-	}
-	if r.Op == "load" {
+	case "load":
 		model, err := brenier.Load(r.Path)
 		if err != nil {
 			return nil, nil, err
@@ -106,13 +106,8 @@ func (r *request) do(ctx context.Context) (any, [][]byte, error) {
 	case "match":
 		return r.match(ctx, model)
 	case "score":
-		board, err := brenier.Score(
-			ctx,
-			r.sample(0),
-			r.sample(1),
-			[]*brenier.Model{model},
-			brenier.ScoreOptions{Delta: r.Options.Delta, KeepOutliers: r.Options.KeepOutliers},
-		)
+		options := brenier.ScoreOptions{Delta: r.Options.Delta, KeepOutliers: r.Options.KeepOutliers}
+		board, err := brenier.Score(ctx, r.sample(0), r.sample(1), []*brenier.Model{model}, options)
 		return board, nil, err
 	case "save":
 		return nil, nil, model.Save(r.Path)
@@ -137,7 +132,8 @@ func (r *request) model() (*brenier.Model, error) {
 }
 
 func (r *request) doFit(ctx context.Context) (any, [][]byte, error) {
-	source, target, o := r.sample(0), r.sample(1), &r.Options
+	source, target := r.sample(0), r.sample(1)
+	o := &r.Options
 	if len(r.Samples) > 2 {
 		o.TestSource, o.TestTarget = new(r.sample(2)), new(r.sample(3))
 	}
@@ -156,7 +152,8 @@ func (r *request) doFit(ctx context.Context) (any, [][]byte, error) {
 		var f potential.Potential = remote{r.server, k, source.Points.Cols}
 		if ref.Targets != nil {
 			var err error
-			if f, err = sinkhorn.FromDual(ref.Eps, r.matrix(*ref.Targets, ref.Cols), wire.Floats(r.blobs[*ref.Dual])); err != nil {
+			f, err = sinkhorn.FromDual(ref.Eps, r.matrix(*ref.Targets, ref.Cols), wire.Floats(r.blobs[*ref.Dual]))
+			if err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", ref.Name, err)
 			}
 		}
@@ -200,7 +197,8 @@ func (r *request) apply(ctx context.Context, model *brenier.Model) (any, [][]byt
 	if r.Displacement {
 		moved.Points = brenier.Displacement(points, moved.Points)
 	}
-	return map[string][]int{"extrapolated": moved.Extrapolated, "regularised": moved.Regularised}, [][]byte{wire.Bytes(moved.Points.Data)}, nil
+	flagged := map[string][]int{"extrapolated": moved.Extrapolated, "regularised": moved.Regularised}
+	return flagged, [][]byte{wire.Bytes(moved.Points.Data)}, nil
 }
 
 // match sends the partners' rows and chances as two matrices, padded with −1 and 0.
@@ -210,10 +208,12 @@ func (r *request) match(ctx context.Context, model *brenier.Model) (any, [][]byt
 		return nil, nil, err
 	}
 	width := min(r.Match.Count, r.sample(1).Points.Rows)
-	rows, chances := slices.Repeat([]float64{-1}, width*len(matches.Partners)), make([]float64, width*len(matches.Partners))
+	rows := slices.Repeat([]float64{-1}, width*len(matches.Partners))
+	chances := make([]float64, len(rows))
 	for i, partners := range matches.Partners {
 		for rank, p := range partners {
-			rows[i*width+rank], chances[i*width+rank] = float64(p.Row), p.Probability
+			rows[i*width+rank] = float64(p.Row)
+			chances[i*width+rank] = p.Probability
 		}
 	}
 	matches.Partners = nil

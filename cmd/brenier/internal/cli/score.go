@@ -23,7 +23,9 @@ func scoreCommand() *cobra.Command {
 			if err := requirePositive(c, "delta"); err != nil {
 				return err
 			}
-			options.Names, options.KeepOutliers, options.Missing = args[2:], input.keepOutliers, input.missing
+			options.Names = args[2:]
+			options.KeepOutliers = input.keepOutliers
+			options.Missing = input.missing
 			models := make([]*brenier.Model, len(options.Names))
 			for i, path := range options.Names {
 				var err error

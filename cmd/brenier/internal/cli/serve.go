@@ -33,8 +33,13 @@ func serveCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "serve", Short: "Answer the Python package over standard input and output", Hidden: true, Args: arguments(0, 0),
 		RunE: func(c *cobra.Command, _ []string) error {
-			s := &server{messages: make(chan wire.Message), models: map[int]*brenier.Model{}, out: bufio.NewWriterSize(os.Stdout, 1<<16)}
-			return s.run(c.Context(), bufio.NewReaderSize(os.Stdin, 1<<16))
+			const bufferBytes = 64 << 10
+			s := &server{
+				messages: make(chan wire.Message),
+				models:   map[int]*brenier.Model{},
+				out:      bufio.NewWriterSize(os.Stdout, bufferBytes),
+			}
+			return s.run(c.Context(), bufio.NewReaderSize(os.Stdin, bufferBytes))
 		},
 	}
 }
@@ -71,9 +76,10 @@ func (s *server) answer(ctx context.Context, m wire.Message) error {
 	var result any
 	var blobs [][]byte
 	err := parallel.Catch(func() (err error) {
-		if err = json.Unmarshal(m.Body, &r); err == nil {
-			result, blobs, err = r.do(ctx)
+		if err := json.Unmarshal(m.Body, &r); err != nil {
+			return err
 		}
+		result, blobs, err = r.do(ctx)
 		return err
 	})
 	if ctx.Err() != nil {

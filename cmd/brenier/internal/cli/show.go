@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -65,7 +66,8 @@ func formatLabels(labels []brenier.Label) string {
 
 // showFailure gives a program that asked for JSON the reasons why no candidate won.
 func showFailure(err error, asJSON bool) error {
-	if failure := new(brenier.NoWinnerError); asJSON && errors.As(err, &failure) {
+	failure, noWinner := errors.AsType[*brenier.NoWinnerError](err)
+	if asJSON && noWinner {
 		return errors.Join(err, show(failure.Leaderboard, true))
 	}
 	return err
@@ -86,7 +88,8 @@ func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 		return fmt.Sprintf(format, *v)
 	}
 	for _, c := range board.Candidates {
-		mark, remarks := "", []string{}
+		var mark string
+		var remarks []string
 		switch {
 		case c.ID == board.Selected:
 			mark = "*"
@@ -98,17 +101,16 @@ func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 		if c.Note != "" {
 			remarks = append(remarks, c.Note)
 		}
-		rows = append(
-			rows,
-			[]string{mark, c.ID, number(c.Score, "%#.7g"), number(c.Gap, "%.3g"), number(c.Stderr, "%.2g"), strings.Join(remarks, "; ")},
-		)
+		score, gap, stderr := number(c.Score, "%#.7g"), number(c.Gap, "%.3g"), number(c.Stderr, "%.2g")
+		rows = append(rows, []string{mark, c.ID, score, gap, stderr, strings.Join(remarks, "; ")})
 	}
+	const idColumn, remarksColumn = 1, 5
 	for i := 0; extra != nil && i < len(rows); i++ {
-		cell := extra.cells[rows[i][1]]
+		cell := extra.cells[rows[i][idColumn]]
 		if i == 0 {
 			cell = extra.title
 		}
-		rows[i] = append(rows[i][:5], cell, rows[i][5])
+		rows[i] = slices.Insert(rows[i], remarksColumn, cell)
 	}
 	return align(rows) + "\n* selected   = tied with it (gap under 1.96 paired standard errors)   Lower scores are better.\n"
 }

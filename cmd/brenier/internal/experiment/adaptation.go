@@ -40,7 +40,8 @@ func Adaptation(ctx context.Context, p Protocol, domains []Domain) (Outcome, err
 			if err != nil {
 				return out, fmt.Errorf("%s to %s: %w", from.Name, to.Name, err)
 			}
-			out.Table, out.Figures[fmt.Sprintf("adaptation-%d-%d", i+1, j+1)] = append(out.Table, row), figure
+			out.Table = append(out.Table, row)
+			out.Figures[fmt.Sprintf("adaptation-%d-%d", i+1, j+1)] = figure
 		}
 	}
 	return out, nil
@@ -68,11 +69,10 @@ func (p Protocol) adapt(ctx context.Context, from, to Domain) ([]string, chart.P
 			}
 			tallies[f].add(g, p.Trials)
 			if trial == 0 {
-				floats.AddConst(1, floats.ScaleTo(g.losses, -1, g.losses))
-				figure.Series = append(
-					figure.Series,
-					chart.Series{Name: family, Colour: familyColours[family], Mark: chart.Dots, X: g.losses, Y: g.scores},
-				)
+				accuracies := floats.ScaleTo(make([]float64, len(g.losses)), -1, g.losses)
+				floats.AddConst(1, accuracies)
+				series := chart.Series{Name: family, Colour: familyColours[family], Mark: chart.Dots, X: accuracies, Y: g.scores}
+				figure.Series = append(figure.Series, series)
 			}
 		}
 	}
@@ -84,17 +84,20 @@ func (p Protocol) adapt(ctx context.Context, from, to Domain) ([]string, chart.P
 	if err != nil {
 		return nil, figure, err
 	}
-	return append(row, fmt.Sprintf("%.3f", 1-mistakes(all.source)), fmt.Sprintf("%.3f", 1-mistakes(images))), figure, nil
+	unmoved, byDefault := 1-mistakes(all.source), 1-mistakes(images)
+	row = append(row, fmt.Sprintf("%.3f", unmoved), fmt.Sprintf("%.3f", byDefault))
+	return row, figure, nil
 }
 
-// reduce takes 16 joint principal components, and scales them all together to [0, 1].
+// reduce takes the first joint principal components, and scales them all together to [0, 1].
 func reduce(source, target brenier.Matrix) (pair, error) {
+	const components = 16
 	if source.Cols != target.Cols {
 		return pair{}, fmt.Errorf("they have %d and %d features; every domain needs the same ones", source.Cols, target.Cols)
 	}
 	pooled := sample.Uniform(sample.Concat(source, target))
 	deviations := linalg.Deviations(pooled, pooled.Mean())
-	axes, err := linalg.PrincipalAxes(deviations, 16)
+	axes, err := linalg.PrincipalAxes(deviations, components)
 	if err != nil || axes.Rows == 0 {
 		return pair{}, cmp.Or(err, errors.New("the features do not vary"))
 	}
@@ -104,17 +107,20 @@ func reduce(source, target brenier.Matrix) (pair, error) {
 	return pair{scores.Slice(0, source.Rows), scores.Slice(source.Rows, scores.Rows)}, nil
 }
 
+// split keeps a random 70% of the rows for training.
 func split(points brenier.Matrix, rng *rand.Rand) (train, test brenier.Matrix) {
-	order, cut := rng.Perm(points.Rows), points.Rows*7/10
+	order := rng.Perm(points.Rows)
+	cut := points.Rows * 7 / 10
 	return points.Take(order[:cut]), points.Take(order[cut:])
 }
 
 // misclassified is the share of queries whose nearest known point has another label.
 func misclassified(known brenier.Matrix, labels []string, queries brenier.Matrix, truth []string) float64 {
-	candidates, wrong := pairs.Nearest(queries, known, 1), 0.0
-	for i, near := range candidates {
+	wrong := 0.0
+	for i, near := range pairs.Nearest(queries, known, 1) {
 		distance := func(j int32) float64 { return floats.Distance(queries.Row(i), known.Row(int(j)), 2) }
-		if labels[slices.MinFunc(near, func(a, b int32) int { return cmp.Compare(distance(a), distance(b)) })] != truth[i] {
+		nearest := slices.MinFunc(near, func(a, b int32) int { return cmp.Compare(distance(a), distance(b)) })
+		if labels[nearest] != truth[i] {
 			wrong++
 		}
 	}

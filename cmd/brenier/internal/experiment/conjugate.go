@@ -19,65 +19,85 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-const conjugateDelta, conjugateTolerance = 0.1, 1e-3
+const (
+	conjugateDelta     = 0.1  // f has δ·|z|²/2 added
+	conjugateTolerance = 1e-3 // on |∇f(z) − y|
+	conjugateStream    = 0
+)
 
 // Conjugate times three ways to solve ∇f(z) = y for an entropic potential. All start from z = y and use the same kernels.
 // The full protocol solves for 1000 targets, and the quick one for 24.
 func Conjugate(ctx context.Context, p Protocol) (Outcome, error) {
-	const n, d = 1000, 8
-	rng, queries := rand.New(rand.NewPCG(p.Seed, 0)), map[bool]int{true: n, false: 24}[p.Full]
+	const (
+		n, d              = 1000, 8
+		quickQueries      = 24
+		sinkhornTolerance = 1e-5
+	)
+	queries := quickQueries
+	if p.Full {
+		queries = n
+	}
+	rng := rand.New(rand.NewPCG(p.Seed, conjugateStream))
 	truth, err := problem.New("tensorised", d, rng)
 	if err != nil {
 		return Outcome{}, err
 	}
-	source, target, y := sample.Uniform(truth.Source(n, rng)), sample.Uniform(truth.Target(n, rng)), truth.Target(queries, rng)
-	origin, width := make([]float64, d), diameter(target.Matrix)
+	source := sample.Uniform(truth.Source(n, rng))
+	target := sample.Uniform(truth.Target(n, rng))
+	y := truth.Target(queries, rng)
+	width := diameter(target.Matrix)
+
+	origin := make([]float64, d)
 	ridge := &potential.Quadratic{A: potential.ScalarForm(conjugateDelta), From: origin, To: origin}
-	guide := &potential.Quadratic{A: potential.ScalarForm(1), From: origin, To: origin}
+	solver := potential.Solver{
+		Guide: &potential.Quadratic{A: potential.ScalarForm(1), From: origin, To: origin},
+		Floor: ridge.A,
+		Gap:   conjugateTolerance * conjugateTolerance / (2 * conjugateDelta),
+	}
 	out := Outcome{
 		Table:  [][]string{{"eps", "method", "steps a point", "seconds"}},
 		Legend: fmt.Sprintf("Conjugates at %d points, to |∇f(z) − y| ≤ %g, with δ = %g.", queries, conjugateTolerance, conjugateDelta),
 	}
 	lines := []chart.Series{
-		{Name: "first order", Colour: chart.Grey},
-		{Name: "damped Newton", Colour: chart.Orange},
-		{Name: "ours", Colour: chart.Green},
+		{Name: "first order", Colour: chart.Grey, Mark: chart.Line},
+		{Name: "damped Newton", Colour: chart.Orange, Mark: chart.Line},
+		{Name: "ours", Colour: chart.Green, Mark: chart.Line},
 	}
 	for _, eps := range []float64{0.1, 0.05, 0.01, 0.005} {
 		p.Progress(fmt.Sprint("eps = ", eps))
-		fit, err := sinkhorn.Fit(ctx, source, target, sinkhorn.Settings{Eps: eps, Tolerance: 1e-5})
+		fit, err := sinkhorn.Fit(ctx, source, target, sinkhorn.Settings{Eps: eps, Tolerance: sinkhornTolerance})
 		if err != nil {
 			return out, err
 		}
 		f := potential.Sum(potential.Term{Weight: 1, Potential: fit.Potential}, potential.Term{Weight: 1, Potential: ridge}).(potential.Curved)
-		for k, solve := range []func() (int, error){
-			func() (int, error) {
-				return iterate(ctx, f, y, false, func(step, _ []float64) { floats.Scale(1/(2*(width*width/eps+conjugateDelta)), step) })
-			},
-			func() (int, error) {
-				return iterate(ctx, f, y, true, func(step, hessian []float64) {
-					linalg.Cholesky(hessian, d)
-					linalg.CholeskySolve(hessian, d, step)
-					a := width / eps * floats.Norm(step, 2)
-					floats.Scale(math.Log1p(a)/a, step)
-				})
-			},
-			func() (int, error) {
-				c, err := potential.Solver{Guide: guide, Floor: ridge.A, Gap: conjugateTolerance * conjugateTolerance / (2 * conjugateDelta)}.Solve(ctx, f, y, y)
-				return c.Evaluations, err
-			},
-		} {
+		firstOrder := func() (int, error) {
+			smoothness := width*width/eps + conjugateDelta
+			return iterate(ctx, f, y, false, func(step, _ []float64) { floats.Scale(1/(2*smoothness), step) })
+		}
+		dampedNewton := func() (int, error) {
+			return iterate(ctx, f, y, true, func(step, hessian []float64) {
+				linalg.Cholesky(hessian, d)
+				linalg.CholeskySolve(hessian, d, step)
+				a := width / eps * floats.Norm(step, 2)
+				floats.Scale(math.Log1p(a)/a, step)
+			})
+		}
+		ours := func() (int, error) {
+			conjugates, err := solver.Solve(ctx, f, y, y)
+			return conjugates.Evaluations, err
+		}
+		for k, solve := range []func() (int, error){firstOrder, dampedNewton, ours} {
 			start := time.Now()
 			steps, err := solve()
 			if err != nil {
 				return out, err
 			}
 			seconds := time.Since(start).Seconds()
-			lines[k].Mark, lines[k].X, lines[k].Y = chart.Line, append(lines[k].X, eps), append(lines[k].Y, seconds)
-			out.Table = append(
-				out.Table,
-				[]string{fmt.Sprint(eps), lines[k].Name, fmt.Sprintf("%.0f", float64(steps)/float64(queries)), fmt.Sprintf("%.3g", seconds)},
-			)
+			line := &lines[k]
+			line.X = append(line.X, eps)
+			line.Y = append(line.Y, seconds)
+			perPoint := float64(steps) / float64(queries)
+			out.Table = append(out.Table, []string{fmt.Sprint(eps), line.Name, fmt.Sprintf("%.0f", perPoint), fmt.Sprintf("%.3g", seconds)})
 		}
 	}
 	out.Figures = map[string]chart.Plot{
@@ -98,10 +118,15 @@ func diameter(points sample.Matrix) float64 {
 
 // iterate repeats z −= step until each residual is within tolerance. shape turns a residual into a step. It returns the evaluations made.
 func iterate(ctx context.Context, f potential.Curved, y sample.Matrix, newton bool, shape func(step, hessian []float64)) (int, error) {
+	const rowsPerTask = 12
 	var evaluations atomic.Int64
-	err := parallel.RangesUntil(ctx, y.Rows, 12, func(lo, hi int) {
-		goal, n := y.Slice(lo, hi).Clone(), hi-lo
-		z, values, steps, hessians := goal.Clone(), make([]float64, n), sample.NewMatrix(n, y.Cols), sample.NewMatrix(n, y.Cols*y.Cols)
+	err := parallel.RangesUntil(ctx, y.Rows, rowsPerTask, func(lo, hi int) {
+		n := hi - lo // the rows not yet solved, which are kept at the front
+		goal := y.Slice(lo, hi).Clone()
+		z := goal.Clone()
+		values := make([]float64, n)
+		steps := sample.NewMatrix(n, y.Cols)
+		hessians := sample.NewMatrix(n, y.Cols*y.Cols)
 		for n > 0 && ctx.Err() == nil {
 			evaluations.Add(int64(n))
 			if newton {

@@ -36,7 +36,8 @@ var familyColours = map[string]string{"sinkhorn": chart.Blue, "ssnb": chart.Oran
 
 func (p Protocol) options(family string) brenier.Options {
 	o := brenier.PaperOptions()
-	o.Seed, o.KeepOutliers = p.Seed, true
+	o.Seed = p.Seed
+	o.KeepOutliers = true
 	o.Candidates = slices.DeleteFunc(o.Candidates, func(spec string) bool { return !strings.HasPrefix(spec, family) })
 	if family == "icnn" && !p.Full {
 		o.Candidates = []string{"icnn:recipe=paper:width=64:negativity=0,0.1:moments=0,0.1:epochs=10"}
@@ -84,19 +85,16 @@ func (p Protocol) grade(
 		if err != nil {
 			return g, err
 		}
-		g.scores, g.losses = append(g.scores, *c.Score), append(g.losses, loss(moved.Points))
+		g.scores = append(g.scores, *c.Score)
+		g.losses = append(g.losses, loss(moved.Points))
 	}
 	return g, nil
 }
 
 // byDefault returns the images of points under the map that Fit chooses with no options.
 func (p Protocol) byDefault(ctx context.Context, samples pair, points brenier.Matrix) (brenier.Matrix, error) {
-	model, err := brenier.Fit(
-		ctx,
-		brenier.Sample{Points: samples.source},
-		brenier.Sample{Points: samples.target},
-		brenier.Options{Seed: p.Seed},
-	)
+	source, target := brenier.Sample{Points: samples.source}, brenier.Sample{Points: samples.target}
+	model, err := brenier.Fit(ctx, source, target, brenier.Options{Seed: p.Seed})
 	if err != nil {
 		return brenier.Matrix{}, err
 	}

@@ -16,34 +16,35 @@ type Sizes struct{ N, SinkhornN, Dim int }
 
 // Synthetic asks whether J picks each family's best candidate on the paper's three problems with known maps.
 func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
+	const problems = 3
+	const legend = "Errors are mean squared distances from the true map, averaged over trials. " +
+		"The default fit gets the training and test rows together."
 	out := Outcome{
 		Table:   [][]string{{"problem", "family", "n", "best error", "selected error", "rank"}},
-		Legend:  "Errors are mean squared distances from the true map, averaged over trials. The default fit gets the training and test rows together.",
+		Legend:  legend,
 		Figures: map[string]chart.Plot{},
 	}
-	for k, name := range problem.Names()[:3] {
-		tallies, ours := make([]tally, len(p.Families)), 0.0
-		size := func(family string) int {
-			return map[bool]int{true: sizes.SinkhornN, false: sizes.N}[family == "sinkhorn"]
+	size := func(family string) int {
+		if family == "sinkhorn" {
+			return sizes.SinkhornN
 		}
+		return sizes.N
+	}
+	for k, name := range problem.Names()[:problems] {
+		tallies := make([]tally, len(p.Families))
+		defaultError := 0.0
 		for trial := range p.Trials {
 			p.Progress(fmt.Sprintf("%s, trial %d of %d", name, trial+1, p.Trials))
-			rng := rand.New(rand.NewPCG(p.Seed, uint64(3*trial+k)))
+			stream := uint64(problems*trial + k)
+			rng := rand.New(rand.NewPCG(p.Seed, stream))
 			truth, err := problem.New(name, sizes.Dim, rng)
 			if err != nil {
 				return out, err
 			}
 			n := max(sizes.N, sizes.SinkhornN)
-			train, test, fresh := pair{
-				truth.Source(n, rng),
-				truth.Target(n, rng),
-			}, pair{
-				truth.Source(n, rng),
-				truth.Target(n, rng),
-			}, truth.Source(
-				n,
-				rng,
-			)
+			train := pair{truth.Source(n, rng), truth.Target(n, rng)}
+			test := pair{truth.Source(n, rng), truth.Target(n, rng)}
+			fresh := truth.Source(n, rng)
 			trueImages := truth.Map(fresh)
 			loss := func(images brenier.Matrix) float64 { return problem.Error(images, trueImages) }
 			for f, family := range p.Families {
@@ -60,11 +61,12 @@ func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
 				}
 			}
 			train, test = train.first(sizes.N), test.first(sizes.N)
-			images, err := p.byDefault(ctx, pair{sample.Concat(train.source, test.source), sample.Concat(train.target, test.target)}, fresh)
+			together := pair{sample.Concat(train.source, test.source), sample.Concat(train.target, test.target)}
+			images, err := p.byDefault(ctx, together, fresh)
 			if err != nil {
 				return out, err
 			}
-			ours += loss(images) / float64(p.Trials)
+			defaultError += loss(images) / float64(p.Trials)
 		}
 		for f, t := range tallies {
 			out.Table = append(out.Table, []string{
@@ -76,7 +78,7 @@ func Synthetic(ctx context.Context, p Protocol, sizes Sizes) (Outcome, error) {
 				fmt.Sprintf("%.1f of %.0f", t.rank, t.candidates),
 			})
 		}
-		out.Table = append(out.Table, []string{name, "our default", fmt.Sprint(sizes.N), "", fmt.Sprintf("%.3g", ours), ""})
+		out.Table = append(out.Table, []string{name, "our default", fmt.Sprint(sizes.N), "", fmt.Sprintf("%.3g", defaultError), ""})
 	}
 	return out, nil
 }

@@ -75,8 +75,9 @@ func labelsFor(model *brenier.Model, drawn [2]brenier.Sample) []string {
 // draw returns rows in random order, each about as often as its weight says. It leaves out the outliers, which are counted from 1,
 // and rows with a no-data code.
 func draw(s brenier.Sample, outliers []int, codes []float64) brenier.Sample {
-	const most = 5000
-	rng, weights := rand.New(rand.NewPCG(0, 7)), make([]float64, s.Points.Rows)
+	const most, drawStream = 5000, 7
+	rng := rand.New(rand.NewPCG(0, drawStream))
+	weights := make([]float64, s.Points.Rows)
 	isCode := func(v float64) bool { return sample.IsCode(v, codes) }
 	for i := range weights {
 		if codes == nil || !slices.ContainsFunc(s.Points.Row(i), isCode) {
@@ -88,8 +89,10 @@ func draw(s brenier.Sample, outliers []int, codes []float64) brenier.Sample {
 	}
 	usable := floats.Count(func(weight float64) bool { return weight > 0 }, weights)
 
+	// Systematic resampling: a row is drawn each time that the running weight passes another step.
 	var rows []int
-	position, step := 0.5, floats.Sum(weights)/float64(min(most, usable))
+	step := floats.Sum(weights) / float64(min(most, usable))
+	position := 0.5
 	for _, i := range rng.Perm(len(weights)) {
 		for position += weights[i] / step; position >= 1; position-- {
 			rows = append(rows, i)
@@ -101,7 +104,8 @@ func draw(s brenier.Sample, outliers []int, codes []float64) brenier.Sample {
 
 // mapped returns the clouds with each matrix changed alike, and with new names for the coordinates.
 func (c clouds) mapped(names []string, change func(sample.Matrix) sample.Matrix) clouds {
-	c.source, c.moved, c.target, c.names = change(c.source), change(c.moved), change(c.target), names
+	c.source, c.moved, c.target = change(c.source), change(c.moved), change(c.target)
+	c.names = names
 	return c
 }
 
@@ -112,7 +116,9 @@ func (c clouds) standardised() clouds {
 	units, others := source.Variances(source.Mean()), target.Variances(centre)
 	var names []string
 	for k, own := range units {
-		units[k] = cmp.Or(math.Sqrt(math.Sqrt(cmp.Or(own, others[k]))*math.Sqrt(cmp.Or(others[k], own))), 1)
+		// The geometric mean of the two deviations, of which either stands in for the other if that is zero.
+		inSource, inTarget := math.Sqrt(cmp.Or(own, others[k])), math.Sqrt(cmp.Or(others[k], own))
+		units[k] = cmp.Or(math.Sqrt(inSource*inTarget), 1)
 		names = append(names, c.names[k]+", standardised")
 	}
 	return c.mapped(names, func(m sample.Matrix) sample.Matrix {
@@ -138,7 +144,8 @@ func (c clouds) flattened() (clouds, error) {
 	copy(axes.Data, found.Data)
 	axes = linalg.Transpose(axes)
 
-	names, scores := make([]string, 2), linalg.Mul(deviations, axes)
+	scores := linalg.Mul(deviations, axes)
+	names := make([]string, 2)
 	for k := range names {
 		share := floats.Norm(scores.Column(k), 2) / floats.Norm(deviations.Data, 2)
 		names[k] = fmt.Sprintf("principal axis %d (%.0f%% of the variance)", k+1, 100*share*share)

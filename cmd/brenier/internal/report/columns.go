@@ -110,8 +110,14 @@ func spanOf(distributions ...marginal.Distribution) span {
 
 // histogram returns bars for a distribution's atoms and, if much else is left, a line through the bins of that.
 func (s span) histogram(name, colour string, d marginal.Distribution) []chart.Series {
-	const leastBar, leastLine, fewValues = 0.02, 0.05, 8
-	bins := min(24, 3+int(math.Sqrt(d.Size)/2))
+	const (
+		leastBar  = 0.02 // the share of the rows that earns an atom a bar
+		leastLine = 0.05 // the share outside the bars that earns a line
+		fewValues = 8    // up to so many different values all get bars
+
+		fewestBins, mostBins = 3, 24
+	)
+	bins := min(mostBins, fewestBins+int(math.Sqrt(d.Size)/2))
 	width := s.width() / float64(bins)
 	bars := chart.Series{Name: name, Colour: colour, Mark: chart.Bars}
 	line := chart.Series{Colour: colour, Mark: chart.Line, X: make([]float64, bins), Y: make([]float64, bins)}
@@ -119,15 +125,18 @@ func (s span) histogram(name, colour string, d marginal.Distribution) []chart.Se
 		line.X[bin] = s.low + (float64(bin)+0.5)*width
 	}
 
-	atoms, rest := d.Atoms(), 0.0
+	atoms := d.Atoms()
+	rest := 0.0
 	for i, v := range d.Values {
 		_, isAtom := slices.BinarySearch(atoms, i)
 		switch {
 		case v < s.low-width/2 || v > s.high+width/2:
 		case isAtom && d.Mass(i) >= leastBar || len(d.Values) <= fewValues:
-			bars.X, bars.Y = append(bars.X, v), append(bars.Y, 100*d.Mass(i))
+			bars.X = append(bars.X, v)
+			bars.Y = append(bars.Y, 100*d.Mass(i))
 		default:
-			line.Y[min(max(int((v-s.low)/width), 0), bins-1)] += 100 * d.Mass(i)
+			bin := min(max(int((v-s.low)/width), 0), bins-1)
+			line.Y[bin] += 100 * d.Mass(i)
 			rest += d.Mass(i)
 		}
 	}

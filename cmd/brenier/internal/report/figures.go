@@ -37,7 +37,8 @@ func (c clouds) mapSection(standardized bool) (section, error) {
 	arrows := chart.Series{Name: "displacement", Colour: chart.Black, Mark: chart.Arrows}
 	for i := range min(flat.source.Rows, arrowsDrawn) {
 		from, to := flat.source.Row(i), flat.moved.Row(i)
-		arrows.X, arrows.Y = append(arrows.X, from[0], to[0]), append(arrows.Y, from[1], to[1])
+		arrows.X = append(arrows.X, from[0], to[0])
+		arrows.Y = append(arrows.Y, from[1], to[1])
 	}
 	target, moved := dots("target", targetColour, flat.target), dots("moved", movedColour, flat.moved)
 	s.Plots = []chart.Plot{
@@ -46,7 +47,9 @@ func (c clouds) mapSection(standardized bool) (section, error) {
 	}
 	if c.movedLabels != nil {
 		colours := newPalette(c.movedLabels)
-		target.Name, target.Mark, moved.Name, moved.Mark = "", chart.Unseen, "", chart.Unseen
+		// Each plot also holds the other sample, unseen, so that both have the same axes.
+		target.Name, target.Mark = "", chart.Unseen
+		moved.Name, moved.Mark = "", chart.Unseen
 		s.Plots = append(s.Plots, flat.scatter("The moved source, by label", append(colours.dots(flat.moved, c.movedLabels), target)...))
 		if len(c.targetLabels) > 0 {
 			s.Plots = append(s.Plots, flat.scatter("The target, by label", append(colours.dots(flat.target, c.targetLabels), moved)...))
@@ -71,7 +74,8 @@ func (c clouds) curves() []chart.Plot {
 	for k := range series[:min(len(series), len(labelColours))] {
 		order := make([]int, len(series[k].X))
 		floats.Argsort(series[k].X, order)
-		series[k].Y, series[k].Mark = sample.Pick(series[k].Y, order), chart.Line
+		series[k].Y = sample.Pick(series[k].Y, order)
+		series[k].Mark = chart.Line
 	}
 	return []chart.Plot{{Title: "The map", XLabel: c.names[0] + " in the source", YLabel: c.names[0] + " after transport", Series: series}}
 }
@@ -158,7 +162,9 @@ func settingSection(board *brenier.Leaderboard) section {
 			value, numeric := c.Params[key].(float64)
 			if numeric && c.Gap != nil {
 				s := series[setting{c.Family, key}]
-				s.X, s.Y, s.Errors = append(s.X, value), append(s.Y, *c.Gap), append(s.Errors, sample.Z95**c.Stderr)
+				s.X = append(s.X, value)
+				s.Y = append(s.Y, *c.Gap)
+				s.Errors = append(s.Errors, gapMargin(c))
 				series[setting{c.Family, key}] = s
 			}
 		}

@@ -96,22 +96,27 @@ func Write(ctx context.Context, w io.Writer, run Run) error {
 	return page().Execute(w, v)
 }
 
+// gapMargin is half the width of the 95% interval of a scored candidate's gap.
+func gapMargin(c brenier.Candidate) float64 { return sample.Z95 * *c.Stderr }
+
 // rows puts the bars on a square-root scale, so that close rivals stay apart beside distant ones.
 func rows(board *brenier.Leaderboard) []row {
 	root := func(v float64) float64 { return math.Copysign(math.Sqrt(math.Abs(v)), v) }
 	low, high := 0.0, math.SmallestNonzeroFloat64
 	for _, c := range board.Candidates {
 		if c.Gap != nil {
-			low, high = min(low, root(*c.Gap-sample.Z95**c.Stderr)), max(high, root(*c.Gap+sample.Z95**c.Stderr))
+			low = min(low, root(*c.Gap-gapMargin(c)))
+			high = max(high, root(*c.Gap+gapMargin(c)))
 		}
 	}
-	place := func(v float64) string { return fmt.Sprintf("%.1f%%", 4+92*(root(v)-low)/(high-low)) }
+	const inset, width = 4, 92 // in percent of the cell
+	place := func(v float64) string { return fmt.Sprintf("%.1f%%", inset+width*(root(v)-low)/(high-low)) }
 	var out []row
 	for _, c := range board.Candidates {
 		if c.Gap == nil {
 			out = append(out, row{Candidate: c})
 		} else {
-			out = append(out, row{c, place(*c.Gap - sample.Z95**c.Stderr), place(*c.Gap), place(*c.Gap + sample.Z95**c.Stderr)})
+			out = append(out, row{c, place(*c.Gap - gapMargin(c)), place(*c.Gap), place(*c.Gap + gapMargin(c))})
 		}
 	}
 	return out
