@@ -31,7 +31,7 @@ func Write(path string, fill func(file *os.File) error) error {
 	}
 	defer discard(file) // harmless after a success
 	if err := fill(file); err != nil {
-		if fault := new(fs.PathError); errors.As(err, &fault) && fault.Path == file.Name() {
+		if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == file.Name() {
 			return cannotWrite(path, err)
 		}
 		return err
@@ -89,8 +89,12 @@ func Destination(path string) string {
 // standardStream returns standard output or error, if path is the file that it goes to. To replace that would lose a log.
 func standardStream(path string) *os.File {
 	named, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
 	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
-		if open, openErr := stream.Stat(); err == nil && openErr == nil && os.SameFile(named, open) {
+		open, err := stream.Stat()
+		if err == nil && os.SameFile(named, open) {
 			return stream
 		}
 	}
@@ -161,8 +165,9 @@ func Abandon() (written []string) {
 
 // WriteBuffered is [Write] through a buffer.
 func WriteBuffered(path string, fill func(w *bufio.Writer) error) error {
+	const bufferBytes = 64 << 10
 	return Write(path, func(file *os.File) error {
-		w := bufio.NewWriterSize(file, 1<<16)
+		w := bufio.NewWriterSize(file, bufferBytes)
 		if err := fill(w); err != nil {
 			return err
 		}
@@ -175,7 +180,7 @@ func cannotWrite(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if fault := new(fs.PathError); errors.As(err, &fault) {
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
 		err = fault.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)

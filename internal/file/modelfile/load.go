@@ -18,8 +18,10 @@ func Load(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	// A safetensors header is a JSON object after an 8-byte length. Looking for it spares reading a large file of another kind.
+	const lengthBytes = 8
 	r := bufio.NewReader(file)
-	if head, _ := r.Peek(9); len(head) < 9 || head[8] != '{' || head[7] != 0 {
+	head, _ := r.Peek(lengthBytes + 1)
+	if len(head) <= lengthBytes || head[lengthBytes] != '{' || head[lengthBytes-1] != 0 {
 		return nil, fmt.Errorf("%s: %w; make one with `brenier fit`", path, ErrNotModel)
 	}
 	if info, err := file.Stat(); err == nil && info.Size() > maxBytes {

@@ -67,10 +67,11 @@ func flatten(r potential.Record, path string, tensors map[string]safetensors.Ten
 		for _, v := range m.Data {
 			data = binary.LittleEndian.AppendUint64(data, math.Float64bits(v))
 		}
-		var err error
-		if tensors[path+name], err = safetensors.NewTensorView(safetensors.F64, []uint64{uint64(m.Rows), uint64(m.Cols)}, data); err != nil {
+		tensor, err := safetensors.NewTensorView(safetensors.F64, []uint64{uint64(m.Rows), uint64(m.Cols)}, data)
+		if err != nil {
 			return n, err
 		}
+		tensors[path+name] = tensor
 	}
 	for k, part := range r.Parts {
 		child, err := flatten(part, partPath(path, k), tensors)
@@ -104,7 +105,8 @@ func Read(data []byte, description any) (root potential.Record, err error) {
 		return root, ErrNotModel
 	}
 	metadata := header.Metadata()
-	switch version, err := strconv.Atoi(metadata[versionKey]); {
+	version, err := strconv.Atoi(metadata[versionKey])
+	switch {
 	case err != nil || version < 1:
 		return root, ErrNotModel
 	case version > Version:
@@ -118,9 +120,11 @@ func Read(data []byte, description any) (root potential.Record, err error) {
 	for _, t := range file.Tensors() {
 		tensors[t.Name] = t.TensorView
 	}
+	if checksum(metadata, tensors) != metadata[checksumKey] {
+		return root, ErrNotModel
+	}
 	var tree node
-	if checksum(metadata, tensors) != metadata[checksumKey] ||
-		json.Unmarshal([]byte(metadata[treeKey]), &tree) != nil || json.Unmarshal([]byte(metadata[descriptionKey]), description) != nil {
+	if json.Unmarshal([]byte(metadata[treeKey]), &tree) != nil || json.Unmarshal([]byte(metadata[descriptionKey]), description) != nil {
 		return root, ErrNotModel
 	}
 	return inflate(tree, "", tensors)
@@ -135,7 +139,8 @@ func inflate(n node, path string, tensors map[string]safetensors.TensorView) (po
 			return r, ErrNotModel
 		}
 		m := sample.NewMatrix(int(t.Shape()[0]), int(t.Shape()[1]))
-		for i, data := 0, t.Data(); i < len(m.Data); i++ {
+		data := t.Data()
+		for i := range m.Data {
 			m.Data[i] = math.Float64frombits(binary.LittleEndian.Uint64(data[8*i:]))
 		}
 		r.Arrays[name] = m

@@ -18,7 +18,13 @@ type element struct {
 }
 
 func (e element) valid() bool {
-	return slices.Contains(map[byte][]int{'f': {2, 4, 8}, 'i': {1, 2, 4, 8}, 'u': {1, 2, 4, 8}, 'b': {1}}[e.kind], e.size)
+	switch e.kind {
+	case 'f':
+		return slices.Contains([]int{2, 4, 8}, e.size)
+	case 'i', 'u':
+		return slices.Contains([]int{1, 2, 4, 8}, e.size)
+	}
+	return e.kind == 'b' && e.size == 1
 }
 
 // decode writes the numbers in data to dst[0], dst[step], and so on.
@@ -29,12 +35,15 @@ func (e element) decode(dst []float64, step int, data []byte) {
 		}
 	}
 	if e.kind == 'f' && e.size == 8 {
-		for at := 0; len(data) >= 8; at, data = at+step, data[8:] {
+		for at := 0; len(data) >= 8; at += step {
 			dst[at] = math.Float64frombits(binary.LittleEndian.Uint64(data))
+			data = data[8:]
 		}
+		return
 	}
 	for i := range len(data) / e.size {
-		switch cell := data[i*e.size:]; {
+		cell := data[i*e.size:]
+		switch {
 		case e.kind == 'f' && e.size == 4:
 			dst[i*step] = float64(math.Float32frombits(binary.LittleEndian.Uint32(cell)))
 		case e.kind == 'f':
@@ -42,7 +51,10 @@ func (e element) decode(dst []float64, step int, data []byte) {
 		default:
 			var word [8]byte
 			copy(word[8-e.size:], cell[:e.size])
-			if bits, shift := binary.LittleEndian.Uint64(word[:]), 64-8*e.size; e.kind == 'i' {
+			// The number fills the top of a word, so that shifting it down extends its sign.
+			bits := binary.LittleEndian.Uint64(word[:])
+			shift := 64 - 8*e.size
+			if e.kind == 'i' {
 				dst[i*step] = float64(int64(bits) >> shift)
 			} else {
 				dst[i*step] = float64(bits >> shift)
@@ -51,18 +63,23 @@ func (e element) decode(dst []float64, step int, data []byte) {
 	}
 }
 
+// halfFloat decodes IEEE 754's binary16: a sign, five bits of exponent and ten of fraction.
 func halfFloat(bits uint16) float64 {
-	exponent, fraction := int(bits>>10&0x1f), float64(bits&0x3ff)
-	size := math.Ldexp(1024+fraction, exponent-25)
+	const fractionBits, bias, topExponent = 10, 15, 0x1f
+	const leadingOne = 1 << fractionBits
+	exponent := int(bits >> fractionBits & topExponent)
+	fraction := float64(bits & (leadingOne - 1))
+	size := math.Ldexp(leadingOne+fraction, exponent-bias-fractionBits)
 	switch {
-	case exponent == 0:
-		size = math.Ldexp(fraction, -24)
-	case exponent == 0x1f && fraction == 0:
+	case exponent == 0: // subnormal
+		size = math.Ldexp(fraction, 1-bias-fractionBits)
+	case exponent == topExponent && fraction == 0:
 		size = math.Inf(1)
-	case exponent == 0x1f:
+	case exponent == topExponent:
 		size = math.NaN()
 	}
-	return math.Copysign(size, 0.5-float64(bits>>15))
+	sign := 0.5 - float64(bits>>15)
+	return math.Copysign(size, sign)
 }
 
 // arraySource reads a binary matrix: row after row from a stream, or column after column from anywhere.
@@ -88,7 +105,7 @@ func newArraySource(e element, shape []int, dim int) (*arraySource, error) {
 	switch {
 	case a.rows < 0 || a.cols < 1:
 		return nil, fmt.Errorf("the array has the shape %v, with no columns", shape)
-	case a.cols > MaxColumns:
+	case a.cols > maxColumns:
 		return nil, errTooWide
 	case a.rows > math.MaxInt/8/a.cols:
 		return nil, errTooLarge

@@ -117,13 +117,14 @@ func (e *arrowEditor) keep(f arrowField) { e.fields = append(e.fields, e.old-f.a
 // add appends a field of doubles, of 64-bit integers or of text.
 func (e *arrowEditor) add(name string, kind byte) {
 	b := e.builder
-	text, children := b.CreateString(name), e.vector(nil)
+	text := b.CreateString(name)
+	children := e.vector(nil)
 	b.StartObject(2)
 	switch kind {
 	case arrowFloat:
 		b.PrependInt16Slot(0, arrowDoublePrecision, 0)
 	case arrowInt:
-		b.PrependInt32Slot(0, 64, 0)
+		b.PrependInt32Slot(0, 64, 0)      // bits
 		b.PrependBoolSlot(1, true, false) // signed
 	}
 	details := b.EndObject()

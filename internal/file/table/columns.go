@@ -47,7 +47,8 @@ func NumberColumn(name string, first []float64) Column {
 			dates = dates && isCompactDate(v)
 		}
 	}
-	c.Numeric = !c.blank && (!c.whole || !dates && !indexName.MatchString(name))
+	labelsRows := c.whole && (dates || indexName.MatchString(name))
+	c.Numeric = !c.blank && !labelsRows
 	return c
 }
 
@@ -117,7 +118,7 @@ func (h *Header) Features(words []string, excluded ...int) ([]int, error) {
 		}
 	}
 	if features == nil {
-		return nil, &NoNumbersError{h.Name}
+		return nil, fmt.Errorf("%s has no numeric column; each row should be one point, and --delimiter names an unusual separator", h.Name)
 	}
 	labels := make([]string, len(features))
 	for place, k := range features {
@@ -127,13 +128,6 @@ func (h *Header) Features(words []string, excluded ...int) ([]int, error) {
 		return nil, fmt.Errorf("%s %w", h.Name, err)
 	}
 	return features, nil
-}
-
-// NoNumbersError reports a table without a numeric column.
-type NoNumbersError struct{ Name string }
-
-func (e *NoNumbersError) Error() string {
-	return e.Name + " has no numeric column; each row should be one point, and --delimiter names an unusual separator"
 }
 
 // FeaturesFor returns the columns for a map that takes dim, in its order. It matches the map's names if there are names on
@@ -157,7 +151,8 @@ func (h *Header) FeaturesFor(names []string, dim int, words []string, excluded .
 }
 
 func (h *Header) named(names []string) ([]int, error) {
-	features, taken := make([]int, len(names)), make([]bool, len(h.Columns))
+	features := make([]int, len(names))
+	taken := make([]bool, len(h.Columns))
 	for place, name := range names {
 		k, err := h.index().Place(name)
 		if err != nil {
@@ -167,7 +162,8 @@ func (h *Header) named(names []string) ([]int, error) {
 			const advice = "rename them, or list them in the model's order with --columns"
 			return nil, fmt.Errorf("%s has no column %q, which the model needs; its columns are %s; %s", h.Name, name, h.List(nil), advice)
 		}
-		features[place], taken[k] = k, true
+		features[place] = k
+		taken[k] = true
 	}
 	return features, nil
 }

@@ -32,7 +32,9 @@ type reading struct {
 }
 
 func read(head string, delimiter byte) reading {
-	g, reader, widths := reading{delimiter: delimiter}, records{delimiter: delimiter, text: head}, map[int]int{}
+	g := reading{delimiter: delimiter}
+	reader := records{delimiter: delimiter, text: head}
+	widths := map[int]int{}
 	for len(g.records) < FirstRows(g.width) {
 		rec, err := reader.nextFilled()
 		if err != nil {
@@ -48,9 +50,10 @@ func read(head string, delimiter byte) reading {
 		}
 	}
 	g.irregular = len(g.records) - widths[g.width]
-	g.tallies = make([][cellKinds]int, min(g.width, MaxColumns))
+	g.tallies = make([][cellKinds]int, min(g.width, maxColumns))
 	// In a short table, a header and a title would outvote the data.
-	for _, rec := range g.records[min(len(g.records)/2, 4):] {
+	const mostPassedOver = 4
+	for _, rec := range g.records[min(len(g.records)/2, mostPassedOver):] {
 		for k := 0; len(rec.cells) == len(g.tallies) && k < g.width; k++ {
 			kind := classify(rec.cells[k])
 			g.tallies[k][kind]++
@@ -69,7 +72,7 @@ func (g reading) numeric(column int) bool {
 
 func (g reading) plausible() bool {
 	for k := range g.tallies {
-		if g.width > MaxColumns || g.width > 1 && g.numeric(k) {
+		if g.width > maxColumns || g.width > 1 && g.numeric(k) {
 			return true
 		}
 	}
@@ -110,7 +113,7 @@ func (g reading) misfits() int {
 func detectDialect(head string, options Options) (d dialect, err error) {
 	g := guessDelimiter(head, options.Delimiter)
 	switch {
-	case g.width > MaxColumns:
+	case g.width > maxColumns:
 		return d, errTooWide
 	case len(g.records) == 0 && g.err == nil:
 		return d, errors.New("the file is empty")
@@ -183,7 +186,8 @@ func (g reading) describe(d dialect) []Column {
 		for _, cell := range g.cellsOf(k, d) {
 			v := d.style.parse(cell)
 			if math.IsNaN(v) && classify(cell) != cellMissing {
-				v, text = 0.5, true // it is neither missing nor whole, and will give an error if it is read as a number
+				text = true
+				v = 0.5 // it is neither missing nor whole, and will give an error if it is read as a number
 			}
 			values = append(values, v)
 		}
@@ -212,7 +216,8 @@ func (g reading) findStyle(d dialect) (numberStyle, error) {
 			if !strings.ContainsAny(cell, ".,") {
 				continue
 			}
-			switch asPoint, asComma := finite(points.parse(cell)), finite(commas.parse(cell)); {
+			asPoint, asComma := finite(points.parse(cell)), finite(commas.parse(cell))
+			switch {
 			case asPoint && asComma && strings.Contains(cell, ","):
 				withComma = cmp.Or(withComma, cell)
 			case asPoint && asComma:

@@ -22,7 +22,8 @@ func (r *Reader) Extract(b *Batch, columns []int, dropMissing bool) (points samp
 	}
 	points = sample.NewMatrix(b.Values.Rows, len(columns))
 	for i := range b.Values.Rows {
-		from, to, complete := b.Values.Row(i), points.Row(len(rows)), true
+		from, to := b.Values.Row(i), points.Row(len(rows))
+		complete := true
 		for place, k := range columns {
 			to[place] = from[k]
 			if finite(from[k]) {
@@ -69,8 +70,9 @@ func (r *Reader) badCell(b *Batch, row, column int) error {
 	}
 	place += ", column " + r.label(column)
 	const remedy = "fill it in, or leave such rows out with --drop-missing"
-	switch text, v := b.Text(row, column), b.Values.Row(row)[column]; {
-	case math.IsInf(v, 0):
+	text := b.Text(row, column)
+	switch {
+	case math.IsInf(b.Values.Row(row)[column], 0):
 		return fmt.Errorf("%s is infinite; %s", place, remedy)
 	case !filled(text) && b.lines != nil:
 		return fmt.Errorf("%s is empty; %s", place, remedy)

@@ -105,7 +105,8 @@ func openFCS(in input) (source, error) {
 		if err := s.open(io.NewSectionReader(whole, start, whole.Size()-start)); err != nil {
 			return nil, err
 		}
-		sets, names = append(sets, s), append(names, strconv.Itoa(len(sets)+1))
+		sets = append(sets, s)
+		names = append(names, strconv.Itoa(len(sets)))
 		next := s.keywords.number("$NEXTDATA")
 		if next == 0 || next > whole.Size()-start-fcsHeaderBytes {
 			break
@@ -140,7 +141,7 @@ func (s *fcsSource) open(file *io.SectionReader) error {
 		return ends[0], ends[1]
 	}
 	read := func(first, last int64) string {
-		if first < fcsHeaderBytes || last < first || last >= file.Size() || last-first > MaxLineBytes {
+		if first < fcsHeaderBytes || last < first || last >= file.Size() || last-first > maxLineBytes {
 			return ""
 		}
 		data, _ := io.ReadAll(io.NewSectionReader(file, first, last-first+1)) // a short segment will lack its keywords
@@ -161,26 +162,44 @@ func (s *fcsSource) open(file *io.SectionReader) error {
 	if s.keywords.get("$TOT") == "" {
 		rows = max(0, last-first+1) / int64(s.eventBytes)
 	}
-	if room := min(file.Size(), last+2) - first; rows > 0 && (first < fcsHeaderBytes || rows > room/int64(s.eventBytes)) {
+	room := min(file.Size(), last+2) - first
+	if rows > 0 && (first < fcsHeaderBytes || rows > room/int64(s.eventBytes)) {
 		return fmt.Errorf("it promises %d events, and holds fewer: %w", rows, errDamaged)
 	}
-	s.rows, s.events = int(rows), bufio.NewReader(io.NewSectionReader(file, first, rows*int64(s.eventBytes)))
+	s.rows = int(rows)
+	s.events = bufio.NewReader(io.NewSectionReader(file, first, rows*int64(s.eventBytes)))
 	return nil
 }
 
+// numberFormat returns how every channel's numbers are stored, but for their size. It reports whether that form is read.
+func (k *keywords) numberFormat() (kind byte, order binary.ByteOrder, known bool) {
+	switch strings.ToUpper(k.get("$DATATYPE")) {
+	case "F", "D":
+		kind = 'f'
+	case "I":
+		kind = 'u'
+	}
+	switch strings.ReplaceAll(k.get("$BYTEORD"), " ", "") {
+	case "1,2,3,4", "1,2":
+		order = binary.LittleEndian
+	case "4,3,2,1", "2,1":
+		order = binary.BigEndian
+	}
+	return kind, order, kind != 0 && order != nil
+}
+
 func (s *fcsSource) describe() error {
-	k, count := &s.keywords, s.keywords.number("$PAR")
-	kind, known := map[string]byte{"F": 'f', "D": 'f', "I": 'u'}[strings.ToUpper(k.get("$DATATYPE"))]
-	order, ordered := map[string]binary.ByteOrder{
-		"1,2,3,4": binary.LittleEndian, "1,2": binary.LittleEndian, "4,3,2,1": binary.BigEndian, "2,1": binary.BigEndian,
-	}[strings.ReplaceAll(k.get("$BYTEORD"), " ", "")]
+	k := &s.keywords
+	count := k.number("$PAR")
+	mode := strings.ToUpper(k.get("$MODE"))
+	kind, order, known := k.numberFormat()
 	errOldForm := errors.New("its events are text, histograms or packed bits; export it as FCS 3.1")
-	switch mode := strings.ToUpper(k.get("$MODE")); {
+	switch {
 	case count == 0:
 		return errDamaged
-	case count > MaxColumns:
+	case count > maxColumns:
 		return errTooWide
-	case !known || !ordered || mode != "L" && mode != "":
+	case !known || mode != "L" && mode != "":
 		return errOldForm
 	}
 	for n := 1; n <= int(count); n++ {
@@ -192,14 +211,16 @@ func (s *fcsSource) describe() error {
 		}
 		if kind == 'u' {
 			decades, least, _ := strings.Cut(k.get(of("E")), ",")
-			c.levels, c.decades, c.least = pointStyle.parse(k.get(of("R"))), pointStyle.parse(decades), pointStyle.parse(least)
+			c.levels = pointStyle.parse(k.get(of("R")))
+			c.decades, c.least = pointStyle.parse(decades), pointStyle.parse(least)
 			if !(c.least > 0) { // the standard says to read the common "4,0" as "4,1"
 				c.least = 1
 			}
 		}
 		name := k.get(of("N"))
 		s.fields = append(s.fields, Column{Name: name, Alias: k.get(of("S")), Numeric: !clockChannel.MatchString(name)})
-		s.channels, s.eventBytes = append(s.channels, c), s.eventBytes+c.size
+		s.channels = append(s.channels, c)
+		s.eventBytes += c.size
 	}
 	return nil
 }
@@ -222,7 +243,8 @@ func (s *fcsSource) next(rows int) (Batch, error) {
 	for at := range values.Data {
 		c := &s.channels[at%values.Cols]
 		c.decode(values.Data[at:], 1, data[:c.size])
-		values.Data[at], data = c.scale(values.Data[at]), data[c.size:]
+		values.Data[at] = c.scale(values.Data[at])
+		data = data[c.size:]
 	}
 	return Batch{Values: values}, nil
 }

@@ -42,7 +42,8 @@ func newFCSSink(w io.Writer, from *Reader, features []int) *fcsSink {
 	if !isFCS {
 		return s
 	}
-	s.keywords, s.analysis = keywords{slices.Clone(in.keywords.names), maps.Clone(in.keywords.values)}, in.analysis
+	s.keywords = keywords{slices.Clone(in.keywords.names), maps.Clone(in.keywords.values)}
+	s.analysis = in.analysis
 	for k, c := range in.channels {
 		const exactInSingle = 1 << 24
 		s.double = s.double || c.size == 8 || c.kind == 'u' && c.size == 4 && c.levels > exactInSingle
@@ -56,8 +57,8 @@ func newFCSSink(w io.Writer, from *Reader, features []int) *fcsSink {
 
 func (s *fcsSink) write(b *Batch, rows []int, points sample.Matrix) error {
 	s.rows += len(rows)
-	if s.rows*len(s.columns) > MaxValues {
-		return fmt.Errorf("an FCS file is written whole, and may hold %d values; write .parquet", MaxValues)
+	if s.rows*len(s.columns) > maxValues {
+		return fmt.Errorf("an FCS file is written whole, and may hold %d values; write .parquet", maxValues)
 	}
 	for at, i := range rows {
 		for place, k := range s.columns {
@@ -79,7 +80,8 @@ func (s *fcsSink) write(b *Batch, rows []int, points sample.Matrix) error {
 }
 
 func (s *fcsSink) finish() error {
-	k, kind, width := &s.keywords, "F", "32"
+	k := &s.keywords
+	kind, width := "F", "32"
 	if s.double {
 		kind, width = "D", "64"
 	}
@@ -139,7 +141,8 @@ func (k *keywords) String() string {
 	for _, name := range k.names {
 		words = append(words, cmp.Or(name, " "), cmp.Or(k.values[strings.ToUpper(name)], " "))
 	}
-	all, delimiter := strings.Join(words, ""), ""
+	all := strings.Join(words, "")
+	var delimiter string
 	for _, delimiter = range []string{"|", "/", "\f", "\x1e"} {
 		if !strings.Contains(all, delimiter) {
 			break

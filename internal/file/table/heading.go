@@ -46,7 +46,8 @@ func (g reading) findHeading(given *bool) (h heading, err error) {
 
 	above := g.records[h.skip-1]
 	if h.skip > 1 && g.isUnits(g.records[h.skip-2], above) {
-		above, h.units = g.records[h.skip-2], above.cells
+		h.units = above.cells
+		above = g.records[h.skip-2]
 	}
 	header := g.widen(above.cells, h.skip)
 	named := len(header) > 1 && slices.ContainsFunc(header[1:], filled)
@@ -143,7 +144,8 @@ func (g reading) isUnits(upper, lower record) bool {
 	var names, units []string
 	for k := range g.width {
 		if g.numeric(k) && (k > 0 || filled(upper.cells[k])) {
-			names, units = append(names, strings.TrimSpace(upper.cells[k])), append(units, strings.TrimSpace(lower.cells[k]))
+			names = append(names, strings.TrimSpace(upper.cells[k]))
+			units = append(units, strings.TrimSpace(lower.cells[k]))
 		}
 	}
 	couldName := func(cells []string) bool { return !slices.Contains(cells, "") && sample.CheckDistinct(cells) == nil }
@@ -179,7 +181,8 @@ func (g reading) namesByNumber(cells []string) bool {
 		if classify(cell) != cellWhole || len(names) > 0 && name <= names[len(names)-1] {
 			return false
 		}
-		names, fractions = append(names, name), fractions && g.tallies[k][cellWhole] == 0
+		names = append(names, name)
+		fractions = fractions && g.tallies[k][cellWhole] == 0
 	}
 	if countsFromZero(cells) {
 		return !filled(cells[0]) || fractions && len(names) > 1

@@ -34,11 +34,11 @@ func openImage(in input) (source, error) {
 		return nil, fmt.Errorf("%w (%w)", errDamaged, err)
 	}
 	pixels := int64(config.Width) * int64(config.Height)
-	if pixels > MaxPixels {
-		return nil, fmt.Errorf("it has %d pixels, over the limit of %d; scale it down", pixels, MaxPixels)
+	if pixels > maxPixels {
+		return nil, fmt.Errorf("it has %d pixels, over the limit of %d; scale it down", pixels, maxPixels)
 	}
 	if inflatesTooFar(whole.Size(), pixels) {
-		return nil, fmt.Errorf("it claims %d pixels in %d bytes, over the limit of %d a byte; scale it down", pixels, whole.Size(), MaxInflation)
+		return nil, fmt.Errorf("it claims %d pixels in %d bytes, over the limit of %d a byte; scale it down", pixels, whole.Size(), maxInflation)
 	}
 	file, err := io.ReadAll(whole)
 	if err != nil {
@@ -81,11 +81,13 @@ func (s *imageSource) next(rows int) (Batch, error) {
 		x, y := s.stored((s.read+i)%shown.X, (s.read+i)/shown.X, box.Dx(), box.Dy())
 		if shallow != nil {
 			c := shallow.Pix[y*shallow.Stride+4*x:][:4]
-			row[0], row[1], row[2], b.opacity[i] = float64(c[0])/0xff, float64(c[1])/0xff, float64(c[2])/0xff, float64(c[3])/0xff
+			row[0], row[1], row[2] = float64(c[0])/0xff, float64(c[1])/0xff, float64(c[2])/0xff
+			b.opacity[i] = float64(c[3]) / 0xff
 			continue
 		}
 		c := color.NRGBA64Model.Convert(s.picture.At(box.Min.X+x, box.Min.Y+y)).(color.NRGBA64)
-		row[0], row[1], row[2], b.opacity[i] = float64(c.R)/0xffff, float64(c.G)/0xffff, float64(c.B)/0xffff, float64(c.A)/0xffff
+		row[0], row[1], row[2] = float64(c.R)/0xffff, float64(c.G)/0xffff, float64(c.B)/0xffff
+		b.opacity[i] = float64(c.A) / 0xffff
 	}
 	s.read += b.Values.Rows
 	return b, nil
@@ -149,7 +151,9 @@ func (s *imageSink) finish() error {
 	var err error
 	withColours := s.intoPNG
 	if s.jpeg {
-		withColours, err = s.intoJPEG, jpeg.Encode(&encoded, s.picture, &jpeg.Options{Quality: 95})
+		const quality = 95
+		withColours = s.intoJPEG
+		err = jpeg.Encode(&encoded, s.picture, &jpeg.Options{Quality: quality})
 	} else {
 		err = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&encoded, s.picture)
 	}

@@ -135,7 +135,8 @@ func (a appearance) intoPNG(file []byte) []byte {
 		_, _ = deflated.Write(a.profile) // a buffer takes everything
 		_ = deflated.Close()
 		length := binary.BigEndian.AppendUint32(nil, uint32(chunk.Len()-len("iCCP")))
-		chunks = slices.Concat(length, chunk.Bytes(), binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(chunk.Bytes())), chunks)
+		checksum := binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(chunk.Bytes()))
+		chunks = slices.Concat(length, chunk.Bytes(), checksum, chunks)
 	}
 	return slices.Insert(file, firstChunkEnds, chunks...)
 }
@@ -147,7 +148,8 @@ func (a appearance) intoJPEG(file []byte) []byte {
 	pieces := slices.Collect(slices.Chunk(a.profile, pieceBytes))
 	for k, piece := range pieces {
 		data := slices.Concat([]byte(iccPrefix), []byte{byte(k + 1), byte(len(pieces))}, piece)
-		segments = binary.BigEndian.AppendUint16(append(segments, 0xff, jpegICC), uint16(2+len(data)))
+		segments = append(segments, 0xff, jpegICC)
+		segments = binary.BigEndian.AppendUint16(segments, uint16(2+len(data)))
 		segments = append(segments, data...)
 	}
 	return slices.Insert(file, 2, segments...)

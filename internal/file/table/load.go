@@ -33,16 +33,18 @@ type Contents struct {
 
 // Load reads the rest of the table. The pixels of an image weigh as much as they are opaque.
 func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
-	d, columns := len(s.Features), s.Features
+	d := len(s.Features)
+	columns := s.Features
 	if s.Weights >= 0 {
 		columns = append(slices.Clone(columns), s.Weights)
 	}
 	c := Contents{Points: sample.Matrix{Cols: d}, Texts: make([][]string, len(s.Texts))}
 	if whole, ok := r.source.(counted); ok {
-		if whole.rowCount()*d > MaxValues {
+		if whole.rowCount()*d > maxValues {
 			return Contents{}, fmt.Errorf("%s: %w", r.Name, errTooLarge)
 		}
-		c.Points.Data, c.Weights = make([]float64, 0, whole.rowCount()*d), make([]float64, 0, whole.rowCount())
+		c.Points.Data = make([]float64, 0, whole.rowCount()*d)
+		c.Weights = make([]float64, 0, whole.rowCount())
 	}
 	for ctx.Err() == nil {
 		b, err := r.Next()
@@ -52,7 +54,7 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 		if b.Values.Rows == 0 {
 			break
 		}
-		if r.rows*d > MaxValues {
+		if r.rows*d > maxValues {
 			return c, fmt.Errorf("%s: %w", r.Name, errTooLarge)
 		}
 		if err := r.checkBlanks(&b, s); err != nil {
@@ -70,9 +72,11 @@ func (r *Reader) Load(ctx context.Context, s Selection) (Contents, error) {
 				copy(points.Row(i), values.Row(at))
 			}
 		}
-		c.Weights, c.Dropped = append(c.Weights, make([]float64, points.Rows)...), c.Dropped+points.Rows-len(rows)
+		c.Dropped += points.Rows - len(rows)
+		c.Weights = append(c.Weights, make([]float64, points.Rows)...)
 		for at, i := range rows {
-			switch weight := &c.Weights[b.First+i]; {
+			weight := &c.Weights[b.First+i]
+			switch {
 			case s.Weights >= 0:
 				*weight = values.Row(at)[d]
 			case b.opacity != nil:

@@ -16,17 +16,42 @@ import (
 
 // Codes of the MAT-file format, level 5: types of data element, and classes of array.
 const (
-	miInt8, miInt32, miUint32, miDouble, miMatrix, miCompressed = 1, 5, 6, 9, 14, 15
-	mxSparse, mxDouble, mxUint64                                = 5, 6, 15
+	miInt8       = 1
+	miUint8      = 2
+	miInt16      = 3
+	miUint16     = 4
+	miInt32      = 5
+	miUint32     = 6
+	miSingle     = 7
+	miDouble     = 9
+	miInt64      = 12
+	miUint64     = 13
+	miMatrix     = 14
+	miCompressed = 15
 
+	// The numeric classes run from mxSparse to mxUint64.
+	mxSparse = 5
+	mxDouble = 6
+	mxUint64 = 15
+
+	matClassMask   = 0xff
 	matComplexFlag = 0x800
 	matLogicalFlag = 0x200
 	matHeaderBytes = 128
+	matTagBytes    = 8 // an element's type and size
 )
 
 var matElements = map[uint32]element{
-	1: {kind: 'i', size: 1}, 2: {kind: 'u', size: 1}, 3: {kind: 'i', size: 2}, 4: {kind: 'u', size: 2}, 5: {kind: 'i', size: 4},
-	6: {kind: 'u', size: 4}, 7: {kind: 'f', size: 4}, 9: {kind: 'f', size: 8}, 12: {kind: 'i', size: 8}, 13: {kind: 'u', size: 8},
+	miInt8:   {kind: 'i', size: 1},
+	miUint8:  {kind: 'u', size: 1},
+	miInt16:  {kind: 'i', size: 2},
+	miUint16: {kind: 'u', size: 2},
+	miInt32:  {kind: 'i', size: 4},
+	miUint32: {kind: 'u', size: 4},
+	miSingle: {kind: 'f', size: 4},
+	miDouble: {kind: 'f', size: 8},
+	miInt64:  {kind: 'i', size: 8},
+	miUint64: {kind: 'u', size: 8},
 }
 
 // matVariable reads the parts of one array in order. After the first fault every part is empty, and err says why.
@@ -46,7 +71,7 @@ func openMat(in input) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tag [8]byte
+	var tag [matTagBytes]byte
 	if _, err := whole.ReadAt(tag[:2], matHeaderBytes-2); err != nil {
 		return nil, err
 	}
@@ -61,10 +86,10 @@ func openMat(in input) (source, error) {
 			return nil, errDamaged
 		}
 		kind, size := order.Uint32(tag[:]), int64(order.Uint32(tag[4:]))
-		if size == 0 || at+8+size > whole.Size() {
+		if size == 0 || at+matTagBytes+size > whole.Size() {
 			return nil, errDamaged
 		}
-		v := &matVariable{r: io.NewSectionReader(whole, at+8, size), order: order, room: size}
+		v := &matVariable{r: io.NewSectionReader(whole, at+matTagBytes, size), order: order, room: size}
 		v.readHeader(kind)
 		if v.err != nil {
 			return nil, v.err
@@ -75,7 +100,7 @@ func openMat(in input) (source, error) {
 				chosen = v
 			}
 		}
-		at += 8 + size
+		at += matTagBytes + size
 	}
 	if _, err := chooseMember(names, in.member); err != nil {
 		return nil, err
@@ -85,10 +110,11 @@ func openMat(in input) (source, error) {
 
 // readHeader leaves the name empty unless the variable is a numeric array.
 func (v *matVariable) readHeader(kind uint32) {
+	const mostDimensions, longestName = 64, 1024
 	if kind == miCompressed {
 		v.r, v.err = zlib.NewReader(bufio.NewReader(v.r))
 		if v.err == nil {
-			_, v.err = io.CopyN(io.Discard, v.r, 8)
+			_, v.err = io.CopyN(io.Discard, v.r, matTagBytes)
 		}
 	} else if kind != miMatrix {
 		return
@@ -98,19 +124,20 @@ func (v *matVariable) readHeader(kind uint32) {
 		return
 	}
 	v.flags = int(flags[0])
-	if v.flags&0xff < mxSparse || v.flags&0xff > mxUint64 {
+	class := v.flags & matClassMask
+	if class < mxSparse || class > mxUint64 {
 		return
 	}
-	for _, length := range v.numbers(64) {
+	for _, length := range v.numbers(mostDimensions) {
 		v.shape = append(v.shape, int(length))
 	}
-	_, name := v.part(1024)
+	_, name := v.part(longestName)
 	v.name = string(name)
 }
 
 // part reads a data element of at most limit numbers.
 func (v *matVariable) part(limit int) (element, []byte) {
-	tag := make([]byte, 8)
+	tag := make([]byte, matTagBytes)
 	if v.err == nil {
 		_, v.err = io.ReadFull(v.r, tag)
 	}
@@ -120,7 +147,8 @@ func (v *matVariable) part(limit int) (element, []byte) {
 		kind, size = kind&0xffff, int64(min(kind>>16, 4))
 	}
 	e, known := matElements[kind]
-	switch e.order = v.order; {
+	e.order = v.order
+	switch {
 	case v.err != nil:
 	case !known || size%int64(e.size) != 0 || size/int64(e.size) > int64(limit):
 		v.err = errDamaged
@@ -150,7 +178,7 @@ func (v *matVariable) source(dim int) (source, error) {
 	if v.flags&matComplexFlag != 0 {
 		return nil, fmt.Errorf("%s is complex; save its real and imaginary parts as columns", v.name)
 	}
-	if v.flags&0xff == mxSparse {
+	if v.flags&matClassMask == mxSparse {
 		return v.sparse()
 	}
 	shape := v.shape
@@ -162,7 +190,7 @@ func (v *matVariable) source(dim int) (source, error) {
 		return nil, err
 	}
 	count := a.rows * a.cols
-	if count > MaxValues {
+	if count > maxValues {
 		return nil, errTooLarge
 	}
 	var data []byte
@@ -181,11 +209,11 @@ func (v *matVariable) source(dim int) (source, error) {
 
 // sparse reads a compressed-column matrix.
 func (v *matVariable) sparse() (source, error) {
-	rows, starts := v.numbers(MaxValues), v.numbers(MaxColumns+1)
+	rows, starts := v.numbers(maxValues), v.numbers(maxColumns+1)
 	columns := expand(starts, len(rows))
 	values := slices.Repeat([]float64{1}, len(columns))
 	if v.flags&matLogicalFlag == 0 { // MATLAB mislabels the type of truth values, which are all true here anyway
-		values = v.numbers(MaxValues)
+		values = v.numbers(maxValues)
 	}
 	if v.err != nil {
 		return nil, v.err
@@ -203,8 +231,9 @@ type matSink struct {
 }
 
 func (s *matSink) write(_ *Batch, _ []int, points sample.Matrix) error {
-	s.points.Rows, s.points.Data = s.points.Rows+points.Rows, append(s.points.Data, points.Data...)
-	if len(s.points.Data) > MaxValues/2-16 {
+	s.points.Rows += points.Rows
+	s.points.Data = append(s.points.Data, points.Data...)
+	if len(s.points.Data) > maxValues/2-16 {
 		return errors.New("a MATLAB v5 array must be under 2 GiB; write .npy or .parquet")
 	}
 	return nil
@@ -213,13 +242,18 @@ func (s *matSink) write(_ *Batch, _ []int, points sample.Matrix) error {
 func (s *matSink) finish() error {
 	size := uint32(8 * len(s.points.Data))
 	out := fmt.Appendf(nil, "%-116s\x00\x00\x00\x00\x00\x00\x00\x00\x00\x01IM", "MATLAB 5.0 MAT-file, written by Brenier")
-	for _, word := range []uint32{
-		miMatrix, 56 + size, miUint32, 8, mxDouble, 0, miInt32, 8, uint32(s.points.Rows), uint32(s.points.Cols), miInt8, uint32(len(arrayName)),
-	} {
-		out = binary.LittleEndian.AppendUint32(out, word)
+	appendWords := func(words ...uint32) {
+		for _, word := range words {
+			out = binary.LittleEndian.AppendUint32(out, word)
+		}
 	}
-	out = append(out, (arrayName + "\x00\x00")...)
-	out = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(out, miDouble), size)
+	const bytesBeforeValues = 56 // the flags, the shape and the name, and the values' tag
+	appendWords(miMatrix, bytesBeforeValues+size)
+	appendWords(miUint32, 8, mxDouble, 0)                                 // the flags
+	appendWords(miInt32, 8, uint32(s.points.Rows), uint32(s.points.Cols)) // the shape
+	appendWords(miInt8, uint32(len(arrayName)))
+	out = append(out, (arrayName + "\x00\x00")...) // padded to eight bytes
+	appendWords(miDouble, size)
 	_, err := s.w.Write(appendFloats(out, linalg.Transpose(s.points).Data))
 	return err
 }

@@ -74,7 +74,7 @@ var (
 
 	missingCell = regexp.MustCompile(`(?i)^(|[-+]?nan|[-+]?inf(inity)?|na|n/a|<na>|null|none|missing|#[a-z/0]+[!?]?|[-.?–—])$`)
 	dateCell    = regexp.MustCompile(`^(\d{1,2}\.\d{1,2}\.\d{2}|\d{1,2}\.\d{1,2}\.\d{4}|\d{4}\.\d{1,2}\.\d{1,2})$`)
-	// numberCell also matches numbers in dress that we do not read, so that their column gives an error and is not taken for text.
+	// numberCell also matches numbers in forms that we do not read, such as $5, so that their column gives an error and is not taken for text.
 	numberCell = regexp.MustCompile(`^['=<>~($€£¥]{0,2}\s?[-+−]?[$€£¥]?[.,]?\d[\d.,` + otherGroupMarks + `]*` +
 		`([eEdD][-+−]?\d+)?[\s\x{a0}]?[-%)€$£]?$`)
 )
@@ -109,7 +109,8 @@ func classify(cell string) cellKind {
 
 // appendNumber writes the shortest text that reads back as v.
 func appendNumber(dst []byte, v float64) []byte {
-	if size := math.Abs(v); size >= 1e-4 && size < 1e16 {
+	const leastPlain, plainUnder = 1e-4, 1e16 // other sizes get an exponent
+	if size := math.Abs(v); size >= leastPlain && size < plainUnder {
 		return strconv.AppendFloat(dst, v, 'f', -1, 64)
 	}
 	return strconv.AppendFloat(dst, v, 'g', -1, 64)

@@ -41,7 +41,7 @@ func openNpy(in input) (source, error) {
 		a.byRow = in
 	case in.whole != nil:
 		a.byColumn = io.NewSectionReader(in.whole, start, a.bytes())
-	case a.rows*a.cols > MaxValues:
+	case a.rows*a.cols > maxValues:
 		return nil, errTooLarge
 	default:
 		a.byColumn, err = in.seekable()
@@ -78,7 +78,9 @@ func readNpyHeader(r io.Reader) (array npyArray, fortran bool, start int64, err 
 }
 
 func parseNpyHeader(header string) (array npyArray, fortran bool, err error) {
-	dtype, order, lengths := npyType.FindStringSubmatch(header), npyOrder.FindStringSubmatch(header), npyShape.FindStringSubmatch(header)
+	dtype := npyType.FindStringSubmatch(header)
+	order := npyOrder.FindStringSubmatch(header)
+	lengths := npyShape.FindStringSubmatch(header)
 	if order == nil || lengths == nil {
 		return array, false, errDamaged
 	}
@@ -124,7 +126,8 @@ func openZip(in input) (source, error) {
 		name, isArray := strings.CutSuffix(file.Name, ".npy")
 		switch {
 		case isArray:
-			names, arrays.files[name] = append(names, name), file
+			names = append(names, name)
+			arrays.files[name] = file
 		case name == "xl/workbook.xml":
 			return openXlsx(in, whole, archive)
 		case name == "xl/workbook.bin" || name == "mimetype":
@@ -177,6 +180,7 @@ func newNpySink(file *os.File, cols int) (*npySink, error) {
 
 func (s *npySink) header() []byte {
 	description := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d), }", s.rows, s.cols)
+	// Version 1.0, and a length of 0x76 that makes the whole header 128 bytes for any number of rows.
 	return fmt.Appendf(nil, "%s\x01\x00\x76\x00%-117s\n", npyMagic, description)
 }
 
@@ -201,7 +205,10 @@ func writeNpz(file *os.File, cols int, fill func(sink, error) error) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
+	defer func() {
+		_ = spool.Close()
+		_ = os.Remove(spool.Name())
+	}()
 	if err := fill(newNpySink(spool, cols)); err != nil {
 		return err
 	}

@@ -47,6 +47,8 @@ const (
 // Stream is the name of standard input or output.
 const Stream = "-"
 
+const bufferBytes = 64 << 10
+
 // SplitName separates "file:member". A file that exists under the whole name is taken as it is.
 func SplitName(name string) (path, member string) {
 	at := strings.LastIndexByte(name, ':')
@@ -71,7 +73,12 @@ func Open(name string, options Options) (*Reader, error) {
 			return nil, fmt.Errorf("cannot read %s: %w; check the path", path, errors.Unwrap(err))
 		}
 	}
-	in := input{Reader: bufio.NewReaderSize(file, 1<<16), member: member, extension: strings.ToLower(filepath.Ext(path)), options: options}
+	in := input{
+		Reader:    bufio.NewReaderSize(file, bufferBytes),
+		member:    member,
+		extension: strings.ToLower(filepath.Ext(path)),
+		options:   options,
+	}
 	info, err := file.Stat()
 	switch {
 	case err != nil || path == Stream:
@@ -115,7 +122,7 @@ func guard(read func() error) (err error) {
 		}
 	}()
 	err = read()
-	if fault := new(fs.PathError); errors.As(err, &fault) {
+	if fault, ok := errors.AsType[*fs.PathError](err); ok {
 		return fault.Err
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -137,7 +144,7 @@ func (in input) open(mayInflate bool) (source, error) {
 	if in.folder != "" {
 		return openParquetFolder(in)
 	}
-	head, err := in.Peek(128)
+	head, err := in.Peek(matHeaderBytes) // the longest that is looked at
 	if len(head) == 0 {
 		if errors.Is(err, io.EOF) {
 			err = errors.New("the file is empty")
@@ -164,10 +171,8 @@ func (in input) open(mayInflate bool) (source, error) {
 	case in.extension == ".mat" && bytes.IndexByte(head, 0) >= 0:
 		return nil, errors.New("MATLAB v4 files are not read; load it in MATLAB or Octave and save it again with save(name, '-v7')")
 	case in.member != "":
-		return nil, fmt.Errorf(
-			"only .npz, .mat, .xlsx and .fcs files hold several tables; leave out \":%s\", and choose columns with --columns",
-			in.member,
-		)
+		const format = `only .npz, .mat, .xlsx and .fcs files hold several tables; leave out ":%s", and choose columns with --columns`
+		return nil, fmt.Errorf(format, in.member)
 	case starts(npyMagic):
 		return openNpy(in)
 	case starts("PAR1"):
@@ -192,7 +197,8 @@ func (in input) gunzip() (source, error) {
 		}
 		return nil
 	}}
-	in.Reader, in.whole = bufio.NewReaderSize(limited, 1<<16), nil
+	in.Reader = bufio.NewReaderSize(limited, bufferBytes)
+	in.whole = nil
 	return in.open(false)
 }
 
@@ -217,8 +223,8 @@ func (in input) seekable() (*io.SectionReader, error) {
 	if in.whole != nil {
 		return in.whole, nil
 	}
-	data, err := io.ReadAll(io.LimitReader(in, 8*MaxValues+1))
-	if int64(len(data)) > 8*MaxValues {
+	data, err := io.ReadAll(io.LimitReader(in, 8*maxValues+1))
+	if int64(len(data)) > 8*maxValues {
 		return nil, errTooLarge
 	}
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), err
@@ -231,11 +237,15 @@ func (e *SeveralArraysError) Error() string {
 	return fmt.Sprintf("it holds several arrays or sheets (%s); choose one as FILE:%s", listArrays(e.Names), e.Names[0])
 }
 
-func listArrays(names []string) string { return strings.Join(names[:min(len(names), 20)], ", ") }
+func listArrays(names []string) string {
+	const most = 20
+	return strings.Join(names[:min(len(names), most)], ", ")
+}
 
 // chooseMember picks an array of a container: the one asked for, or the only one.
 func chooseMember(names []string, wanted string) (int, error) {
-	switch at := slices.Index(names, wanted); {
+	at := slices.Index(names, wanted)
+	switch {
 	case len(names) == 0:
 		return 0, errors.New("it holds no numeric array or sheet")
 	case wanted == "" && len(names) == 1:

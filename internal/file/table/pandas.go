@@ -28,13 +28,17 @@ func (s *parquetSink) carryMetadata(o Output) map[string]string {
 	features := o.From.Names(o.Features)
 	for _, column := range columns {
 		entry, _ := column.(map[string]any)
-		if name, _ := entry["field_name"].(string); entry != nil && slices.Contains(features, name) {
-			entry["pandas_type"], entry["numpy_type"], entry["metadata"] = "float64", "float64", nil
+		name, _ := entry["field_name"].(string)
+		if entry != nil && slices.Contains(features, name) {
+			entry["pandas_type"], entry["numpy_type"] = "float64", "float64"
+			entry["metadata"] = nil
 		}
 	}
-	if index, _ := pandas["index_columns"].([]any); o.DropsRows && len(index) == 1 && s.native.folder == "" {
+	index, _ := pandas["index_columns"].([]any)
+	if o.DropsRows && len(index) == 1 && s.native.folder == "" {
 		if entry := s.writeOutRange(index[0]); entry != nil {
-			pandas["index_columns"], pandas["columns"] = []any{entry["field_name"]}, append(columns, entry)
+			pandas["index_columns"] = []any{entry["field_name"]}
+			pandas["columns"] = append(columns, entry)
 		}
 	}
 	text, _ := json.Marshal(pandas) // it was JSON

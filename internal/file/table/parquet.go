@@ -48,7 +48,7 @@ func newParquetSource(parts *parquetParts, options Options) (source, error) {
 	if len(fields) == 0 {
 		return nil, errors.New("it has no columns")
 	}
-	if len(fields) > MaxColumns {
+	if len(fields) > maxColumns {
 		return nil, errTooWide
 	}
 	text, _ := parts.first.Lookup(arrowKey)
@@ -65,7 +65,8 @@ func newParquetSource(parts *parquetParts, options Options) (source, error) {
 			f.categories = readCategories(parts.first, len(s.owners))
 		}
 		for _, leaf := range leavesOf(field) {
-			s.owners, s.leafTypes = append(s.owners, k), append(s.leafTypes, leaf.Type())
+			s.owners = append(s.owners, k)
+			s.leafTypes = append(s.leafTypes, leaf.Type())
 		}
 		s.fields = append(s.fields, f)
 	}
@@ -118,14 +119,15 @@ func (s *parquetSource) layOut(wanted []string) error {
 			stem, _, _ := strings.Cut(name, "[")
 			return strings.EqualFold(stem, f.Name())
 		})
-		if element := floatElement(f.Field); element != nil && (isWanted || !hasFloats && wanted == nil) {
+		element := floatElement(f.Field)
+		if element != nil && (isWanted || !hasFloats && wanted == nil) {
 			f.places = s.firstLength(k)
 			if f.places > 0 {
 				f.number = numberReader(element, arrowField{})
 			}
 		}
 		f.column = len(s.holders)
-		if f.column+f.places > MaxColumns {
+		if f.column+f.places > maxColumns {
 			return errTooWide
 		}
 		s.holders = append(s.holders, slices.Repeat([]int{k}, max(f.places, 1))...)
@@ -186,7 +188,8 @@ func (s *parquetSource) numbers(rows []parquet.Row) (sample.Matrix, error) {
 		out := values.Row(i)
 		for len(row) > 0 {
 			k := s.owners[row[0].Column()]
-			f, length := &s.fields[k], 1
+			f := &s.fields[k]
+			length := 1
 			for length < len(row) && s.owners[row[length].Column()] == k {
 				length++
 			}
@@ -228,7 +231,9 @@ func (s *parquetSource) next(limit int) (Batch, error) {
 }
 
 func (s *parquetSource) text(row parquet.Row, column int) string {
-	f, cell := s.fields[s.holders[column]], s.cell(row, s.holders[column])
+	field := s.holders[column]
+	f := s.fields[field]
+	cell := s.cell(row, field)
 	if isAbsent(cell) {
 		return ""
 	}

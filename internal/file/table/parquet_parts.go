@@ -68,7 +68,8 @@ func openParquetFolder(in input) (source, error) {
 	}
 	slices.SortStableFunc(parts.waiting, func(a, b string) int { return strings.Compare(padNumbers(a), padNumbers(b)) })
 	var s source
-	if err = parts.startNext(); err == nil {
+	err = parts.startNext()
+	if err == nil {
 		s, err = newParquetSource(parts, in.options)
 	}
 	if err != nil {
@@ -130,14 +131,17 @@ func partitionsIn(path string) (keys, values []string) {
 		if value == "__HIVE_DEFAULT_PARTITION__" {
 			value = ""
 		}
-		keys, values = append(keys, key), append(values, value)
+		keys = append(keys, key)
+		values = append(values, value)
 	}
 	return keys, values
 }
 
 func (p *parquetParts) start(whole *io.SectionReader) error {
 	var tail [8]byte // the footer's length, and the magic
-	if _, err := whole.ReadAt(tail[:], max(0, whole.Size()-8)); err != nil || int64(binary.LittleEndian.Uint32(tail[:])) > whole.Size() {
+	_, err := whole.ReadAt(tail[:], max(0, whole.Size()-int64(len(tail))))
+	footerBytes := int64(binary.LittleEndian.Uint32(tail[:]))
+	if err != nil || footerBytes > whole.Size() {
 		return errDamaged
 	}
 	file, err := parquet.OpenFile(whole, whole.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))

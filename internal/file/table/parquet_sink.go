@@ -108,7 +108,15 @@ func (s *parquetSink) add(name string, node parquet.Node, write fieldWriter) str
 
 // addNew appends a field of the given Arrow kind.
 func (s *parquetSink) addNew(name string, kind byte, value func(b *Batch, i int, point []float64) (parquet.Value, error)) string {
-	node := map[byte]parquet.Node{arrowFloat: parquet.Leaf(parquet.DoubleType), arrowInt: parquet.Int(64), arrowText: parquet.String()}[kind]
+	var node parquet.Node
+	switch kind {
+	case arrowFloat:
+		node = parquet.Leaf(parquet.DoubleType)
+	case arrowInt:
+		node = parquet.Int(64)
+	case arrowText:
+		node = parquet.String()
+	}
 	leaf := s.leaves
 	name = s.add(name, node, func(dst parquet.Row, b *Batch, i int, point []float64) (parquet.Row, error) {
 		v, err := value(b, i, point)
@@ -149,7 +157,8 @@ func (s *parquetSink) carry(field int) {
 }
 
 func (s *parquetSink) write(b *Batch, rows []int, points sample.Matrix) (err error) {
-	out, values := make([]parquet.Row, len(rows)), make(parquet.Row, 0, len(rows)*len(s.slots))
+	out := make([]parquet.Row, len(rows))
+	values := make(parquet.Row, 0, len(rows)*len(s.slots))
 	for at, i := range rows {
 		start := len(values)
 		for _, write := range s.fields {

@@ -25,12 +25,17 @@ func logicalType(t parquet.Type) any {
 
 // numberReader returns the conversion of a numeric type, or nil for any other.
 func numberReader(t parquet.Type, arrow arrowField) func(parquet.Value) float64 {
-	plain := map[parquet.Kind]func(parquet.Value) float64{
-		parquet.Int32:  func(v parquet.Value) float64 { return float64(v.Int32()) },
-		parquet.Int64:  func(v parquet.Value) float64 { return float64(v.Int64()) },
-		parquet.Float:  func(v parquet.Value) float64 { return float64(v.Float()) },
-		parquet.Double: parquet.Value.Double,
-	}[t.Kind()]
+	var plain func(parquet.Value) float64
+	switch t.Kind() {
+	case parquet.Int32:
+		plain = func(v parquet.Value) float64 { return float64(v.Int32()) }
+	case parquet.Int64:
+		plain = func(v parquet.Value) float64 { return float64(v.Int64()) }
+	case parquet.Float:
+		plain = func(v parquet.Value) float64 { return float64(v.Float()) }
+	case parquet.Double:
+		plain = parquet.Value.Double
+	}
 	if arrow.kind == arrowDuration {
 		return nil
 	}
@@ -132,7 +137,9 @@ func physicalText(v parquet.Value, arrow arrowField) string {
 	case parquet.Int96: // Impala's timestamp: nanoseconds, and then the Julian day
 		const julianDayOfEpoch = 2440588
 		words := v.Int96()
-		return time.Unix((int64(words[2])-julianDayOfEpoch)*secondsPerDay, int64(words[1])<<32|int64(words[0])).UTC().Format(momentLayout)
+		days := int64(words[2]) - julianDayOfEpoch
+		nanoseconds := int64(words[1])<<32 | int64(words[0])
+		return time.Unix(days*secondsPerDay, nanoseconds).UTC().Format(momentLayout)
 	case parquet.ByteArray, parquet.FixedLenByteArray:
 		data := v.ByteArray()
 		if arrow.kind == arrowInt { // Polars' 128 bits, which are little-endian

@@ -42,7 +42,7 @@ func (r record) isEmpty() bool {
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
 var (
-	errLongLine   = fmt.Errorf("a line is over the limit of %d MiB, or a quote is never closed", MaxLineBytes>>20)
+	errLongLine   = fmt.Errorf("a line is over the limit of %d MiB, or a quote is never closed", maxLineBytes>>20)
 	errStrayQuote = errors.New("has a stray or unclosed quote; put the whole cell in quotes, and double those inside it")
 	errUnfinished = errors.New("the record goes on past the text")
 )
@@ -62,7 +62,9 @@ func (r *records) next(storage []string) (record, error) {
 		}
 		raw := r.text[:length]
 		rec.line = r.lines + 1
-		r.text, r.lines, r.bytes = r.text[length:], r.lines+max(1, strings.Count(raw, "\n")), r.bytes+length
+		r.text = r.text[length:]
+		r.lines += max(1, strings.Count(raw, "\n"))
+		r.bytes += length
 		if !utf8.ValidString(raw) {
 			for k, cell := range rec.cells {
 				rec.cells[k] = toUTF8(cell)
@@ -96,17 +98,18 @@ func toUTF8(text string) string {
 // fill at least doubles the text, so that a long record is split only a few times.
 func (r *records) fill() error {
 	const leastBytes = 1 << 18
-	if len(r.text) > MaxLineBytes {
+	if len(r.text) > maxLineBytes {
 		return errLongLine
 	}
 	var more strings.Builder
-	wanted := max(leastBytes, min(len(r.text), MaxLineBytes+1-len(r.text)))
+	wanted := max(leastBytes, min(len(r.text), maxLineBytes+1-len(r.text)))
 	more.Grow(len(r.text) + wanted)
 	more.WriteString(r.text)
 	_, err := io.CopyN(&more, r.input, int64(wanted))
 	r.text = more.String()
 	if err == io.EOF { //nolint:errorlint // CopyN returns it bare, and a decompressor's early end must not pass for it
-		r.input, err = nil, nil
+		r.input = nil
+		return nil
 	}
 	return err
 }
@@ -125,7 +128,8 @@ func (r *records) split(storage []string) (record, int, error) {
 			if at < 0 {
 				return record{cells: append(cells, line)}, pastLineEnd(r.text, end), nil
 			}
-			cells, line = append(cells, line[:at]), line[at+1:]
+			cells = append(cells, line[:at])
+			line = line[at+1:]
 		}
 	}
 	if !strings.Contains(line, `\"`) {
@@ -168,7 +172,8 @@ func pastLineEnd(text string, end int) int {
 type quoting struct{ bare, backslashes bool }
 
 func (r *records) splitQuoted(storage []string, q quoting) (record, int, error) {
-	rec, at := record{cells: storage[len(storage):]}, 0
+	rec := record{cells: storage[len(storage):]}
+	at := 0
 	endsLine := func(at int) bool { return at == len(r.text) || r.text[at] == '\n' || r.text[at] == '\r' }
 	endsCell := func(at int) bool {
 		return endsLine(at) || r.text[at] == r.delimiter || r.delimiter == ' ' && r.text[at] == '\t'
@@ -189,7 +194,8 @@ func (r *records) splitQuoted(storage []string, q quoting) (record, int, error) 
 			}
 			rec.quoted = rec.quoted || len(rec.cells) == 0
 		} else {
-			for start = at; !endsCell(at); {
+			start = at
+			for !endsCell(at) {
 				at++
 			}
 			cell = r.text[start:at]
@@ -197,7 +203,8 @@ func (r *records) splitQuoted(storage []string, q quoting) (record, int, error) 
 				return rec, 0, errStrayQuote
 			}
 		}
-		rec.cells, at = append(rec.cells, cell), r.pastBlanks(at)
+		rec.cells = append(rec.cells, cell)
+		at = r.pastBlanks(at)
 		switch {
 		case r.input != nil && at+1 >= len(r.text):
 			return rec, 0, errUnfinished
@@ -223,7 +230,8 @@ func (r *records) unquote(start int, q quoting) (cell string, end int, err error
 		length := strings.IndexByte(r.text[start:], '"')
 		if length < 0 && r.input != nil {
 			return "", 0, errUnfinished
-		} else if length < 0 {
+		}
+		if length < 0 {
 			return "", 0, errStrayQuote
 		}
 		piece := r.text[start : start+length]

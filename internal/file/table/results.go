@@ -15,7 +15,9 @@ import (
 
 // CheckResultsName refuses a name that [WriteResults] cannot write.
 func CheckResultsName(path string) error {
-	if to := destinationOf(path); path != Stream && (to.zipped || to.kind != ".csv" && to.kind != ".tsv") {
+	to := destinationOf(path)
+	plainText := !to.zipped && (to.kind == ".csv" || to.kind == ".tsv")
+	if path != Stream && !plainText {
 		return fmt.Errorf("cannot write these results to %s; end the name in .csv or .tsv", path)
 	}
 	return nil

@@ -28,9 +28,9 @@ func newSparseSource(shape []int, rows, columns, values []float64, stored int64)
 	switch {
 	case len(shape) != 2 || min(shape[0], shape[1]-1) < 0 || len(rows) != len(values) || len(columns) != len(values):
 		return nil, errDamaged
-	case shape[1] > MaxColumns:
+	case shape[1] > maxColumns:
 		return nil, errTooWide
-	case shape[0] > MaxValues:
+	case shape[0] > maxValues:
 		return nil, errTooLarge
 	case inflatesTooFar(cellsPerByte*stored, int64(shape[0])*int64(shape[1])):
 		return nil, errInflates
@@ -106,9 +106,11 @@ func (a npzArchive) openSparse() (source, error) {
 	values := vector("data")
 	switch {
 	case format == "csr":
-		rows, columns = expand(vector("indptr"), len(values)), vector("indices")
+		rows = expand(vector("indptr"), len(values))
+		columns = vector("indices")
 	case format == "csc":
-		columns, rows = expand(vector("indptr"), len(values)), vector("indices")
+		columns = expand(vector("indptr"), len(values))
+		rows = vector("indices")
 	case a.files["coords"] != nil:
 		both := vector("coords")
 		rows, columns = both[:len(both)/2], both[len(both)/2:]

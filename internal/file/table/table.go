@@ -16,23 +16,23 @@ import (
 
 // Limits on input.
 const (
-	MaxColumns   = 100_000
-	MaxValues    = 1 << 29 // numbers held in memory at once
-	MaxPixels    = 1 << 27
-	MaxLineBytes = 16 << 20
-	// Compressed data may grow by MaxInflation times, or to inflationGrace bytes if that is more.
-	MaxInflation   = 250
+	maxColumns   = 100_000
+	maxValues    = 1 << 29 // numbers held in memory at once
+	maxPixels    = 1 << 27
+	maxLineBytes = 16 << 20
+	// Compressed data may grow by maxInflation times, or to inflationGrace bytes if that is more.
+	maxInflation   = 250
 	inflationGrace = 32 << 20
 )
 
 var (
-	errTooLarge = fmt.Errorf("it holds over %d values, the limit; use a sample of its rows", MaxValues)
-	errInflates = fmt.Errorf("it inflates to over %d times its size, the limit; if that is right, save it uncompressed", MaxInflation)
-	errTooWide  = fmt.Errorf("it has over %d columns, the limit; each row should be one point", MaxColumns)
+	errTooLarge = fmt.Errorf("it holds over %d values, the limit; use a sample of its rows", maxValues)
+	errInflates = fmt.Errorf("it inflates to over %d times its size, the limit; if that is right, save it uncompressed", maxInflation)
+	errTooWide  = fmt.Errorf("it has over %d columns, the limit; each row should be one point", maxColumns)
 )
 
 func inflatesTooFar(compressed, inflated int64) bool {
-	return inflated > inflationGrace && inflated/MaxInflation > compressed
+	return inflated > inflationGrace && inflated/maxInflation > compressed
 }
 
 // Batch is a run of consecutive rows.
@@ -61,7 +61,8 @@ func (b *Batch) Text(row, column int) string {
 
 // Texts returns a column's cells as text, without the blanks around them. They outlast the batch.
 func (b *Batch) Texts(column int) []string {
-	texts, known := make([]string, b.Values.Rows), map[string]string{}
+	texts := make([]string, b.Values.Rows)
+	known := map[string]string{}
 	for i := range texts {
 		cell := strings.TrimSpace(b.Text(i, column))
 		text, seen := known[cell]

@@ -60,7 +60,7 @@ func (r *records) head() (string, error) {
 		}
 		whole := r.text[:strings.LastIndexAny(r.text, "\r\n")+1]
 		lines := max(strings.Count(whole, "\n"), strings.Count(whole, "\r"))
-		if lines >= enoughLines || lines > 0 && len(r.text) > MaxLineBytes {
+		if lines >= enoughLines || lines > 0 && len(r.text) > maxLineBytes {
 			return whole, nil
 		}
 	}
@@ -74,7 +74,8 @@ func (s *textSource) row(storage []string) (record, error) {
 		rec, err := s.records.next(storage)
 		switch {
 		case err != nil:
-			s.skipped, s.waiting = s.skipped+len(s.waiting), nil
+			s.skipped += len(s.waiting)
+			s.waiting = nil
 			return rec, err
 		case !rec.isEmpty() && s.waiting == nil:
 			return rec, nil
@@ -103,8 +104,10 @@ func (s *textSource) row(storage []string) (record, error) {
 var totalCell = regexp.MustCompile(`(?i)^\s*(grand )?(totals?|sum|mean|average):?\s*$`)
 
 func (s *textSource) next(rows int) (Batch, error) {
-	cells, lines := make([]string, 0, rows*s.width), make([]int, 0, rows)
-	for start := s.records.bytes; len(lines) < rows && s.records.bytes-start < MaxLineBytes; {
+	cells := make([]string, 0, rows*s.width)
+	lines := make([]int, 0, rows)
+	start := s.records.bytes
+	for len(lines) < rows && s.records.bytes-start < maxLineBytes {
 		rec, err := s.row(cells)
 		if errors.Is(err, io.EOF) {
 			if at := slices.IndexFunc(s.last.cells, totalCell.MatchString); at >= 0 {
@@ -120,7 +123,8 @@ func (s *textSource) next(rows int) (Batch, error) {
 			const format = "line %d has %d fields where the table has %d; mend or remove the line, or name the --delimiter"
 			return Batch{}, fmt.Errorf(format, rec.line, len(rec.cells), s.width)
 		}
-		cells, lines = append(cells, rec.cells[:s.width]...), append(lines, rec.line)
+		cells = append(cells, rec.cells[:s.width]...)
+		lines = append(lines, rec.line)
 		s.last = record{cells: cells[len(cells)-s.width:], line: rec.line}
 	}
 

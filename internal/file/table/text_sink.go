@@ -129,7 +129,8 @@ func (s *textSink) write(b *Batch, rows []int, points sample.Matrix) error {
 			s.writePlain(piece, points.Slice(lo, hi))
 			return
 		}
-		out, cells := s.writer(piece), make([]string, len(s.slots))
+		out := s.writer(piece)
+		cells := make([]string, len(s.slots))
 		for at := lo; at < hi; at++ {
 			for k, slot := range s.slots {
 				if slot < 0 {

@@ -35,8 +35,17 @@ var binaryKinds = []string{".npy", ".npz", ".mat", ".parquet", ".xlsx", ".fcs", 
 
 func destinationOf(path string) destination {
 	stem, zipped := strings.CutSuffix(strings.ToLower(path), ".gz")
-	extension := filepath.Ext(stem)
-	kind := cmp.Or(map[string]string{".tab": ".tsv", ".dat": ".txt", ".pq": ".parquet", ".jpeg": ".jpg"}[extension], extension)
+	kind := filepath.Ext(stem)
+	switch kind {
+	case ".tab":
+		kind = ".tsv"
+	case ".dat":
+		kind = ".txt"
+	case ".pq":
+		kind = ".parquet"
+	case ".jpeg":
+		kind = ".jpg"
+	}
 	if slices.Contains([]string{".csv", ".tsv", ".txt"}, kind) || !zipped && slices.Contains(binaryKinds, kind) {
 		return destination{kind, zipped}
 	}
@@ -54,7 +63,8 @@ func NamesImage(path string) bool {
 // KeepsOtherColumns reports whether the format that path names can hold this table's columns other than the features.
 func (r *Reader) KeepsOtherColumns(path string) bool {
 	kind := destinationOf(path).kind
-	if _, isFCS := r.source.(*fcsSource); kind == ".fcs" {
+	if kind == ".fcs" {
+		_, isFCS := r.source.(*fcsSource)
 		return isFCS
 	}
 	return !slices.Contains([]string{".npy", ".npz", ".mat"}, kind)
@@ -91,11 +101,8 @@ func (o Output) Write(produce func(WriteFunc) error) error {
 	}
 	to := destinationOf(o.Path)
 	if to.kind == "" && filepath.Ext(o.Path) != "" {
-		return fmt.Errorf(
-			"cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, %s",
-			o.Path,
-			strings.Join(binaryKinds, ", "),
-		)
+		const format = "cannot tell what to write in %s; end the name in .csv, .tsv, .csv.gz, .tsv.gz, %s"
+		return fmt.Errorf(format, o.Path, strings.Join(binaryKinds, ", "))
 	}
 	return atomicfile.Write(o.Path, func(file *os.File) error {
 		switch to.kind {

@@ -29,7 +29,7 @@ func openXlsx(in input, whole *io.SectionReader, archive *zip.Reader) (source, e
 			return nil, errInflates
 		}
 	}
-	limit := max(inflationGrace, MaxInflation*whole.Size())
+	limit := max(inflationGrace, maxInflation*whole.Size())
 	book, err := excelize.OpenReader(whole, excelize.Options{UnzipSizeLimit: limit, UnzipXMLSizeLimit: limit})
 	if err != nil {
 		return nil, fmt.Errorf("%w (%w)", errDamaged, err)
@@ -52,7 +52,8 @@ func openXlsx(in input, whole *io.SectionReader, archive *zip.Reader) (source, e
 	}
 	spellOut(book, rows, shownRows(book, sheets[chosen]))
 
-	width, margin := 0, math.MaxInt
+	width := 0
+	margin := math.MaxInt // the number of empty columns on the left
 	for _, row := range rows {
 		width = max(width, len(row))
 		for k := 0; k < min(len(row), margin); k++ {
@@ -65,16 +66,19 @@ func openXlsx(in input, whole *io.SectionReader, archive *zip.Reader) (source, e
 		return nil, errInflates
 	}
 	var text bytes.Buffer
-	out, cells := csv.NewWriter(&text), make([]string, width)
+	out := csv.NewWriter(&text)
+	cells := make([]string, width)
 	for _, row := range rows {
-		clear(cells[copy(cells, row):])
+		copy(cells, row)
+		clear(cells[len(row):])
 		if width-margin == 1 && cells[margin] == "" && text.Len() > 0 { // a blank line would vanish
 			cells[margin] = "NaN"
 		}
 		_ = out.Write(cells[min(margin, width):]) // a buffer takes everything
 		out.Flush()
 	}
-	in.Reader, in.options.Delimiter = bufio.NewReader(&text), ','
+	in.Reader = bufio.NewReader(&text)
+	in.options.Delimiter = ','
 	in.options.storedNumbers = true
 	return openText(in)
 }
@@ -125,13 +129,19 @@ func spellOut(book *excelize.File, rows, shown [][]string) {
 			}
 		}
 	}
+	showsNumber := func(i, k int) bool {
+		if k >= min(len(shown[i]), len(rows[i])) || !finite(pointStyle.parse(rows[i][k])) {
+			return false
+		}
+		return numberCell.MatchString(shown[i][k]) && !shownAsDate.MatchString(shown[i][k])
+	}
 	for k, c := range conversions {
 		// A date in a title says nothing of the numbers under it.
 		end := len(rows)
-		for i := c.firstRow; i < min(len(shown), len(rows)) && end == len(rows); i++ {
-			if k < min(len(shown[i]), len(rows[i])) && finite(pointStyle.parse(rows[i][k])) && numberCell.MatchString(shown[i][k]) &&
-				!shownAsDate.MatchString(shown[i][k]) {
+		for i := c.firstRow; i < min(len(shown), len(rows)); i++ {
+			if showsNumber(i, k) {
 				end = i
+				break
 			}
 		}
 		for _, row := range rows[c.firstRow:end] {
@@ -198,11 +208,13 @@ func (s *xlsxSink) write(b *Batch, rows []int, points sample.Matrix) error {
 	cells := make([]any, len(s.slots))
 	for at, i := range rows {
 		for k, slot := range s.slots {
-			cells[k] = nil
-			if slot < 0 {
+			switch {
+			case slot < 0:
 				cells[k] = sheetCell(b.Text(i, k), b.Values.Row(i)[k])
-			} else if v := points.Row(at)[slot]; finite(v) {
-				cells[k] = v
+			case finite(points.Row(at)[slot]):
+				cells[k] = points.Row(at)[slot]
+			default:
+				cells[k] = nil
 			}
 		}
 		if err := s.writeRow(cells); err != nil {
