@@ -193,7 +193,10 @@ func TestASmallSampleWithLargeCountsIsStillHeldOut(t *testing.T) {
 	copied := func(m brenier.Matrix) brenier.Sample {
 		return brenier.Sample{Points: brenier.Matrix{Rows: 5 * m.Rows, Cols: m.Cols, Data: slices.Repeat(m.Data, 5)}}
 	}
-	for name, s := range map[string][2]brenier.Sample{"copies": {copied(x), copied(y)}, "weights": {{Points: x, Weights: survey}, {Points: y, Weights: survey}}} {
+	for name, s := range map[string][2]brenier.Sample{
+		"copies":  {copied(x), copied(y)},
+		"weights": {{Points: x, Weights: survey}, {Points: y, Weights: survey}},
+	} {
 		if model := Must(brenier.Fit(t.Context(), s[0], s[1], options)); model.Family != "gaussian" {
 			t.Errorf("%s: selected %s", name, model.ID)
 		}

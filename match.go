@@ -94,7 +94,8 @@ func (m *Model) Match(ctx context.Context, source, target Sample, options MatchO
 // sideBySide returns the moved source and the target rows to match, in coordinates where distance is the model's cost.
 func (m *Model) sideBySide(ctx context.Context, source, target Sample, to string) (moved, wanted Sample, err error) {
 	present := source.WeightedRows()
-	taken, options := source.Rows(present), ApplyOptions{To: to}
+	taken := source.Rows(present)
+	options := ApplyOptions{To: to}
 	if to == "" && m.Label != nil {
 		options.Labels = taken.Labels
 	}

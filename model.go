@@ -52,7 +52,8 @@ func (m *Model) Candidate(id string) (candidate *Model, found bool) {
 // With it a program can store the rest of a model whose winner is code.
 func (m *Model) WithPotential(f potential.Potential) *Model {
 	mapping := *m.mapping
-	mapping.Potential, mapping.Onto = mapping.Frame.Adopt(f), false
+	mapping.Potential = mapping.Frame.Adopt(f)
+	mapping.Onto = false
 	return &Model{Description: m.Description, mapping: &mapping}
 }
 

@@ -32,7 +32,7 @@ type Options struct {
 	KeepOutliers bool
 	// Missing are no-data codes, such as −9999. Rows that hold one are left out, and the model remembers the codes.
 	Missing []float64
-	// Bounds take the place of the walls that are inferred for their columns. A column is a name, a position from 1, or "*" for all.
+	// Bounds take the place of the limits that are inferred for their columns. A column is a name, a position from 1, or "*" for all.
 	Bounds []Wall
 
 	// Label names the column that the samples' Labels came from. The model remembers it, so that `brenier apply` can read it.

@@ -25,8 +25,10 @@ func Score(ctx context.Context, source, target Sample, models []*Model, options 
 	if err := checkDelta(options.Delta); err != nil {
 		return nil, err
 	}
-	c := selection.Comparison{Source: source, Target: target, Names: options.Names, KeepOutliers: options.KeepOutliers}
-	c.Delta, c.Missing = options.Delta, options.Missing
+	c := selection.Comparison{Source: source, Target: target, Names: options.Names}
+	c.Delta = options.Delta
+	c.KeepOutliers = options.KeepOutliers
+	c.Missing = options.Missing
 	for _, m := range models {
 		c.Models = append(c.Models, m.whole())
 		if options.Names == nil {

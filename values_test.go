@@ -105,8 +105,14 @@ func TestTheLowEndOfALognormalIsRight(t *testing.T) {
 
 func TestOneColumnIsAsGoodAsTheSampleQuantileMap(t *testing.T) {
 	var ratios []float64
+	shapes := []func(float64) float64{
+		math.Exp,
+		math.Tanh,
+		func(v float64) float64 { return max(v, 0) },
+		func(v float64) float64 { return 2 * v },
+	}
 	for seed := range 24 {
-		shape := []func(float64) float64{math.Exp, math.Tanh, func(v float64) float64 { return max(v, 0) }, func(v float64) float64 { return 2 * v }}[seed%4]
+		shape := shapes[seed%len(shapes)]
 		rng := Rand(seed)
 		x, y, fresh := Normal(rng, 600, 1), Mapped(Normal(rng, 600, 1), shape), Normal(rng, 3000, 1)
 		ours := apply(t, fit(t, x, y, brenier.Options{Candidates: quickDefault}), fresh)

@@ -18,7 +18,10 @@ import (
 )
 
 // Rand returns a seeded generator.
-func Rand(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0xb7e)) }
+func Rand(seed int) *rand.Rand {
+	const testStream = 0xb7e
+	return rand.New(rand.NewPCG(uint64(seed), testStream))
+}
 
 // Normal returns n standard normal points.
 func Normal(rng *rand.Rand, n, d int) sample.Matrix {
@@ -64,7 +67,8 @@ func Must[T any](value T, err error) T {
 func Read(path string) sample.Matrix {
 	r := Must(table.Open(path, table.Options{}))
 	defer r.Close()
-	return Must(r.Load(context.Background(), table.Selection{Features: Must(r.Features(nil)), Weights: -1})).Points
+	selection := table.Selection{Features: Must(r.Features(nil)), Weights: -1}
+	return Must(r.Load(context.Background(), selection)).Points
 }
 
 // Eval returns f and its gradient.
@@ -99,9 +103,10 @@ type Rows struct{ sample.Matrix }
 // UnmarshalJSON implements [json.Unmarshaler].
 func (r *Rows) UnmarshalJSON(data []byte) (err error) {
 	var rows [][]float64
-	if err = json.Unmarshal(data, &rows); err == nil {
-		r.Matrix, err = sample.FromRows(rows)
+	if err := json.Unmarshal(data, &rows); err != nil {
+		return err
 	}
+	r.Matrix, err = sample.FromRows(rows)
 	return err
 }
 
@@ -125,11 +130,13 @@ func CheckGradient(t testing.TB, f potential.Potential, x sample.Matrix, step, t
 		return value
 	}
 	_, gradient := Eval(f, x)
-	ahead, behind, slopes := at(1), at(-1), make([]float64, x.Rows)
+	ahead, behind := at(1), at(-1)
+	slopes, differences := make([]float64, x.Rows), make([]float64, x.Rows)
 	for i := range slopes {
-		slopes[i], ahead[i] = floats.Dot(gradient.Row(i), direction.Row(i)), (ahead[i]-behind[i])/(2*step)
+		slopes[i] = floats.Dot(gradient.Row(i), direction.Row(i))
+		differences[i] = (ahead[i] - behind[i]) / (2 * step)
 	}
-	Close(t, "the gradient against finite differences", slopes, ahead, tolerance)
+	Close(t, "the gradient against finite differences", slopes, differences, tolerance)
 }
 
 // Mapped returns m with a function applied to each value.

@@ -74,6 +74,7 @@ func weather(z []float64, _ *rand.Rand) {
 	z[0] = 1e-5 * math.Pow(max(z[0], 0), 1.5)
 }
 
+// lumps moves each row into one of up to four clusters.
 func lumps(z []float64, rng *rand.Rand) { z[rng.IntN(min(len(z), 4))] += 8 }
 
 // stretch is an affine map with a symmetric, positive matrix, and so an optimal one.
@@ -174,7 +175,7 @@ var WithinReach = []Case{
 // ordered makes the second column exceed the first by a gap, which is normal or else as skewed as makes a normal one with the
 // same mean and variance negative in 5% of rows.
 func ordered(always bool) shape {
-	const mean = 1.645
+	const mean = 1.645 // the standard normal's 95th percentile
 	logVariance := math.Log(1 + 1/(mean*mean))
 	return func(z []float64, _ *rand.Rand) {
 		gap := mean + z[1]

@@ -12,7 +12,8 @@ import (
 func EnergyTest(a, b sample.Matrix, rng *rand.Rand) float64 {
 	const shuffles = 199
 	pooled := sample.Concat(a, b)
-	distances, signs := sample.NewMatrix(pooled.Rows, pooled.Rows), make([]float64, pooled.Rows)
+	distances := sample.NewMatrix(pooled.Rows, pooled.Rows)
+	signs := make([]float64, pooled.Rows)
 	for i := range pooled.Rows {
 		for j := range i {
 			distances.Row(i)[j] = floats.Distance(pooled.Row(i), pooled.Row(j), 2)
@@ -28,7 +29,8 @@ func EnergyTest(a, b sample.Matrix, rng *rand.Rand) float64 {
 		}
 		return total
 	}
-	observed, reached := energy(), 1.0
+	observed := energy()
+	reached := 1.0 // the observed order counts as one
 	for range shuffles {
 		rng.Shuffle(len(signs), func(i, j int) { signs[i], signs[j] = signs[j], signs[i] })
 		if energy() >= observed {
