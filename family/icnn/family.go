@@ -139,28 +139,3 @@ func (Family) Fit(ctx context.Context, data *family.Data, params family.Params, 
 	}
 	return family.Result{Potential: f}, nil
 }
-
-// Refit implements [family.Refitter]. On few rows, a mean of networks gains more than training them on more rows does
-// (bagging; Breiman 1996). Those of several folds have seen every row between them, and a single fold's join some new ones.
-func (f Family) Refit(ctx context.Context, data *family.Data, params family.Params, onFolds []potential.Potential) (family.Result, error) {
-	const enoughFolds = 4
-	if isPaper(params) || rowsOf(data) >= manyRows {
-		return f.Fit(ctx, data, params, nil)
-	}
-	fits := slices.Clone(onFolds[:min(len(onFolds), mostFoldsBagged)])
-	if len(fits) < enoughFolds {
-		fresh, err := f.Fit(ctx, data, params, nil)
-		if err != nil {
-			return fresh, err
-		}
-		fits = append(fits, fresh.Potential)
-	}
-	terms := make([]potential.Term, len(fits))
-	for k, fit := range fits {
-		terms[k] = potential.Term{Weight: 1 / float64(len(fits)), Potential: fit}
-	}
-	return family.Result{Potential: potential.Sum(terms...)}, nil
-}
-
-// mostFoldsBagged limits the cost of applying the map.
-const mostFoldsBagged = 8

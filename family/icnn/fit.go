@@ -49,6 +49,7 @@ const (
 	minMaxStream   = 3
 	// Each network of each recipe has a stream of its own.
 	firstNetworkStream, streamsPerRecipe = 10, 1000
+	finishingStream                      = 5000
 )
 
 // Fit trains networks on the semi-dual, starting near the given Gaussian map, and stops when their J on rows held out
@@ -67,31 +68,37 @@ func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, s
 		return nil, errors.New("there are too few rows to hold some out for stopping")
 	}
 	const retries, slower = 2, 0.25
-	best, err := plan.train(ctx, partition)
+	best, unfinished, err := plan.train(ctx, partition)
 	for retry := 0; retry < retries && s.Rate == 0 && errors.Is(err, ErrDiverged); retry++ {
 		plan.Rate *= slower
-		best, err = plan.train(ctx, partition)
+		best, unfinished, err = plan.train(ctx, partition)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newPotential(c, curvatureFloor, best), nil
+	p := newPotential(c, curvatureFloor, best)
+	p.unfinished = unfinished
+	return p, nil
 }
 
-func (s schedule) train(ctx context.Context, partition family.Partition) ([]*network[float32], error) {
+func (s schedule) train(ctx context.Context, partition family.Partition) (best []*network[float32], unfinished bool, err error) {
 	learners := make([]*learner, s.Networks)
 	for k := range learners { // in turn, since each makes passing copies of the rows
 		stream := streamsPerRecipe*int(s.Recipe) + firstNetworkStream + k
 		rng := rand.New(rand.NewPCG(s.Seed, uint64(stream)))
 		train, stop := partition.HoldOut(k % partition.Parts())
-		learners[k] = recipes[s.Recipe].newLearner(train, stop.Thin(s.stopRows, rng), s.Settings, rng)
+		stop = stop.Thin(s.stopRows, rng)
+		r := recipes[s.Recipe]
+		learners[k] = r.newLearner(r.start(train.Target, s.Width, s.Depth, rng), train, rng)
+		learners[k].stop = newSplit(stop)
 	}
 	s.start = time.Now()
 	return trainUntilOverfit(ctx, learners, s)
 }
 
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.
-func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (best []*network[float32], err error) {
+// They are unfinished if the steps ran out first.
+func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (best []*network[float32], unfinished bool, err error) {
 	const (
 		fewestSteps, scoringShare = 10, 5 // the networks are scored after a fifth more steps, and at least fewestSteps
 		mostRisePerAxis           = 100   // a run that never improved has diverged once J is this far over its start
@@ -116,9 +123,9 @@ func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (be
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil, ctx.Err()
+			return nil, false, ctx.Err()
 		case !finite(j), bestAt == 0 && j > first+mostRisePerAxis*float64(learners[0].net.dim):
-			return nil, ErrDiverged
+			return nil, false, ErrDiverged
 		case j < least:
 			least, bestAt = j, done
 			best = nil
@@ -127,5 +134,5 @@ func trainUntilOverfit(ctx context.Context, learners []*learner, s schedule) (be
 			}
 		}
 	}
-	return best, nil
+	return best, s.progress(done) == 1, nil
 }

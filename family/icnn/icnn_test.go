@@ -58,13 +58,8 @@ func TestGradientsInInputsAndWeights(t *testing.T) {
 			startingNetwork(Sharp, d, 3), startingNetwork(Smooth, d, 1), randomNetwork[float64](d, paperShapes(d, 5), Rand(5)),
 		} {
 			axes := sample.Matrix{Rows: d, Cols: d + 1, Data: []float64{0, 1, 0, 0, 0.6, 0, 0.8, 0, 0, 0, 0, 1}}
-			CheckGradient(
-				t,
-				newPotential(newChart(Scaling(d+1, 1), axes, 1.7), 0.02, []*network[float64]{n, n}),
-				Normal(Rand(6), 70, d+1),
-				1e-5,
-				1e-7,
-			)
+			f := newPotential(newChart(Scaling(d+1, 1), axes, 1.7), 0.02, []*network[float64]{n, n})
+			CheckGradient(t, f, Normal(Rand(6), 70, d+1), 1e-5, 1e-7)
 			p, gradient := newPass[float64](d, n.shapes), n.blank()
 			loadPass(p, x)
 			copy(p.seeds.Data, seeds)
@@ -169,23 +164,10 @@ func TestTrainedPotentialsAreConvexAndBeatTheGaussian(t *testing.T) {
 		p := Must(problem.New(name, d, rng))
 		source, target, fresh := sample.Uniform(p.Source(1500, rng)), Weighted(rng, p.Target(1200, rng)), p.Source(500, rng)
 		g := Must(gaussian.Fit(source, target))
-		f := Must(
-			Fit(
-				t.Context(),
-				sample.Pair{Source: source, Target: target},
-				g,
-				splitter.Splitter,
-				Settings{Recipe: []Recipe{Sharp, Smooth, Smooth, Sharp}[seed], Depth: 2 + seed%2, Steps: 400},
-			),
-		)
-		paper := Must(
-			FitMinMax(
-				t.Context(),
-				source,
-				target,
-				MinMaxSettings{Width: 8, Negativity: 0.01 * float64(seed%2), Moments: 0.01, Epochs: 2, Rate: 1e-2},
-			),
-		)
+		settings := Settings{Recipe: []Recipe{Sharp, Smooth, Smooth, Sharp}[seed], Depth: 2 + seed%2, Steps: 400}
+		f := Must(Fit(t.Context(), sample.Pair{Source: source, Target: target}, g, splitter.Splitter, settings))
+		minMax := MinMaxSettings{Width: 8, Negativity: 0.01 * float64(seed%2), Moments: 0.01, Epochs: 2, Rate: 1e-2}
+		paper := Must(FitMinMax(t.Context(), source, target, minMax))
 		for _, scale := range []float64{0.1, 1, 30} {
 			x := Affine(Normal(rng, 128, d), scale, 0)
 			if err := errors.Join(potential.CheckConvex(t.Context(), f, x), potential.CheckConvex(t.Context(), paper, x)); err != nil {
@@ -264,10 +246,8 @@ func TestSpareTimeBuysABetterNetwork(t *testing.T) {
 	fresh, g := p.Source(2000, rng), Must(gaussian.Fit(pair.Source, pair.Target))
 	var errs []float64
 	for _, until := range []time.Time{time.Now(), {}, time.Now().Add(time.Hour)} {
-		_, images := Eval(
-			Must(Fit(t.Context(), pair, g, splitter.Splitter, Settings{Recipe: Smooth, Width: 8, Networks: 1, Until: until})),
-			fresh,
-		)
+		settings := Settings{Recipe: Smooth, Width: 8, Networks: 1, Until: until}
+		_, images := Eval(Must(Fit(t.Context(), pair, g, splitter.Splitter, settings)), fresh)
 		errs = append(errs, problem.UVP(images, p.Map(fresh)))
 	}
 	if !(errs[0] > errs[1] && errs[1] > errs[2]) {

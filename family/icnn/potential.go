@@ -19,6 +19,8 @@ type Potential struct {
 	floor float64
 	exact ensemble[float64]
 	fast  *fastPotential
+	// unfinished says that training ran out of steps before the networks overfitted.
+	unfinished bool
 }
 
 type fastPotential struct {

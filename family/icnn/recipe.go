@@ -130,13 +130,11 @@ func (r recipe) setRates(rates *network[float32], target sample.Set) {
 	}
 }
 
-func (r recipe) newLearner(train, stop sample.Pair, s Settings, rng *rand.Rand) *learner {
+func (r recipe) newLearner(net *network[float32], train sample.Pair, rng *rand.Rand) *learner {
 	const beta1, beta2 = 0.9, 0.99
-	net := r.start(train.Target, s.Width, s.Depth, rng)
 	m := &learner{
 		adam:    newAdam(net, beta1, beta2),
 		train:   newSplit(train),
-		stop:    newSplit(stop),
 		average: convert[float32](net),
 		rateOf:  net.blank(),
 		pass:    newPass[float32](net.dim, net.shapes),

@@ -26,6 +26,9 @@ func (p *Potential) Record() (potential.Record, error) {
 		Arrays:  map[string]sample.Matrix{"axes": p.axes},
 		Parts:   []potential.Record{base},
 	}
+	if p.unfinished { // a fold's fit may come back from a checkpoint or another machine before it is refitted
+		r.Numbers["unfinished"] = 1
+	}
 	for _, member := range p.exact.members {
 		saved := potential.Record{Kind: "network"}
 		for _, l := range member.layers {
@@ -79,7 +82,9 @@ func (Family) Restore(record potential.Record, dim int) (potential.Potential, er
 		}
 		members = append(members, member)
 	}
-	return newPotential(newChart(base, axes, scale), floor, members), nil
+	p := newPotential(newChart(base, axes, scale), floor, members)
+	p.unfinished = record.Numbers["unfinished"] != 0
+	return p, nil
 }
 
 func restoreShapes(r *potential.Reader, layers []potential.Record) []shape {

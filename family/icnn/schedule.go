@@ -13,6 +13,9 @@ const manyRows = 16_384
 // usualSteps is the longest run that is not the final one.
 const usualSteps = 5000
 
+// mostTiles is the largest batch, in tiles.
+const mostTiles = 4
+
 // spareTimeSteps is how many times the usual steps may be taken while [Settings.Until] has not come.
 const spareTimeSteps = 8
 
@@ -42,7 +45,7 @@ func scheduleFor(s Settings, rows, dim int) schedule {
 		wideFrom                = 500_000
 		narrowUpTo              = 16 // columns
 		fewestSteps             = 1500
-		rowsPerTile, mostTiles  = 20_000, 4
+		rowsPerTile             = 20_000
 	)
 	plan := schedule{Settings: s, jitter: min(mostJitter, jitterScale*math.Pow(float64(rows), -0.2))}
 	width, depth, rate := defaultWidth, defaultDepth, recipes[s.Recipe].rate
@@ -78,6 +81,16 @@ func scheduleFor(s Settings, rows, dim int) schedule {
 	plan.Networks = cmp.Or(s.Networks, defaultNetworks)
 	plan.Steps = cmp.Or(s.Steps, steps)
 	plan.Rate = cmp.Or(s.Rate, rate)
+	return plan
+}
+
+// finishingSchedule is half a run more, with the largest batches and a falling rate.
+func finishingSchedule(s Settings, rows, dim int) schedule {
+	s.Until = time.Time{}
+	plan := scheduleFor(s, rows, dim)
+	plan.Steps /= 2
+	plan.batchRows = mostTiles * tileRows
+	plan.anneal = true
 	return plan
 }
 
