@@ -212,15 +212,8 @@ func TestScoreMarksAnUnconvergedModel(t *testing.T) {
 	x, y := blobs()
 	model := fit(t, x, y, brenier.Options{Candidates: []string{"gaussian", "sinkhorn:eps=1"}, Tolerance: 1e-30})
 	stalled, _ := model.Candidate("sinkhorn-eps1")
-	board := Must(
-		brenier.Score(
-			t.Context(),
-			brenier.Sample{Points: x},
-			brenier.Sample{Points: y},
-			[]*brenier.Model{stalled, model},
-			brenier.ScoreOptions{},
-		),
-	)
+	models := []*brenier.Model{stalled, model}
+	board := Must(brenier.Score(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, models, brenier.ScoreOptions{}))
 	if c := candidate(t, board, stalled.ID); c.Status != brenier.Unconverged || board.Selected != model.ID {
 		t.Errorf("%s is %s, and %s was selected", c.ID, c.Status, board.Selected)
 	}
@@ -229,13 +222,8 @@ func TestScoreMarksAnUnconvergedModel(t *testing.T) {
 func TestANetworkTooLargeForMemoryIsRefused(t *testing.T) {
 	x, y := blobs()
 	options := brenier.Options{Candidates: []string{"icnn:width=2048:depth=8:networks=64"}}
-	if _, err := brenier.Fit(
-		t.Context(),
-		brenier.Sample{Points: x},
-		brenier.Sample{Points: y},
-		options,
-	); err == nil ||
-		!strings.Contains(err.Error(), "GiB") {
+	_, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, options)
+	if err == nil || !strings.Contains(err.Error(), "GiB") {
 		t.Errorf("got %v", err)
 	}
 }

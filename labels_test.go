@@ -127,9 +127,8 @@ func TestARowsDrawDoesNotDependOnTheOtherRowsLabels(t *testing.T) {
 	y := join(2, part{"a", 300, math.Exp}, part{"b", 300, plus(4)})
 	model := fitSamples(t, x, y, brenier.Options{Candidates: structured})
 	all := Must(model.Transport(t.Context(), x.Points, brenier.ApplyOptions{Labels: x.Labels, Sample: true})).Points
-	some := Must(
-		model.Transport(t.Context(), x.Points.Slice(290, 320), brenier.ApplyOptions{Labels: x.Labels[290:320], Sample: true, FirstRow: 290}),
-	).Points
+	options := brenier.ApplyOptions{Labels: x.Labels[290:320], Sample: true, FirstRow: 290}
+	some := Must(model.Transport(t.Context(), x.Points.Slice(290, 320), options)).Points
 	Close(t, "the draws", some.Data, all.Slice(290, 320).Data, 0)
 }
 

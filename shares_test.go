@@ -115,11 +115,8 @@ func TestClustersInReversedShares(t *testing.T) {
 		t.Errorf("half of the mass crosses, and the notes are %q", balanced.Leaderboard.Notes)
 	}
 
-	inferred, counted := Must(
-		unbalanced.Growth(fresh.Points, brenier.ApplyOptions{}),
-	), Must(
-		labelled.Growth(fresh.Points, brenier.ApplyOptions{Labels: fresh.Labels}),
-	)
+	inferred := Must(unbalanced.Growth(fresh.Points, brenier.ApplyOptions{}))
+	counted := Must(labelled.Growth(fresh.Points, brenier.ApplyOptions{Labels: fresh.Labels}))
 	Close(t, "the growth without labels", inferred, counted, 0.02)
 	for k := range rising {
 		Close(t, "the growth", []float64{counted[rowsOf(fresh, fmt.Sprint(k))[0]] * rising[k] / falling[k]}, []float64{1}, 0.3)

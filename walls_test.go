@@ -56,12 +56,8 @@ func TestBoundsOverrideTheWalls(t *testing.T) {
 		}
 	}
 	for _, wall := range []brenier.Wall{{Column: "3"}, {Column: "1", Low: new(2.0), High: new(1.0)}} {
-		if _, err := brenier.Fit(
-			t.Context(),
-			brenier.Sample{Points: x},
-			brenier.Sample{Points: y},
-			brenier.Options{Bounds: []brenier.Wall{wall}},
-		); err == nil {
+		options := brenier.Options{Bounds: []brenier.Wall{wall}}
+		if _, err := brenier.Fit(t.Context(), brenier.Sample{Points: x}, brenier.Sample{Points: y}, options); err == nil {
 			t.Errorf("%+v was accepted", wall)
 		}
 	}
@@ -178,11 +174,8 @@ func TestGapsAndCodesComeOutAsGaps(t *testing.T) {
 		t.Errorf("the gaps became %v", out.Slice(1, 3).Data)
 	}
 	for code, want := range map[float64]string{-7: "--keep-missing", -9999: "--missing -9999"} {
-		if _, err := model.Apply(
-			t.Context(),
-			brenier.Matrix{Rows: 1, Cols: 2, Data: []float64{0, code}},
-		); err == nil ||
-			!strings.Contains(err.Error(), want) {
+		_, err := model.Apply(t.Context(), brenier.Matrix{Rows: 1, Cols: 2, Data: []float64{0, code}})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the code %v: %v", code, err)
 		}
 	}

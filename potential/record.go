@@ -65,9 +65,9 @@ func (r *Reader) Array(name string, rows, cols int) sample.Matrix {
 	return m
 }
 
-// Positive returns a number above zero.
+// Positive returns a finite number above zero.
 func (r *Reader) Positive(name string) float64 {
 	v := r.Numbers[name]
-	r.Require(v > 0, name)
+	r.Require(v > 0 && finite(v), name)
 	return v
 }

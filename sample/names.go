@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -60,8 +61,7 @@ func (n Names) Find(word string) ([]int, error) {
 		return nil, err
 	}
 	first, _ := strconv.Atoi(bounds[1])
-	last, _ := strconv.Atoi(bounds[2])
-	last = max(first, last)
+	last, _ := strconv.Atoi(cmp.Or(bounds[2], bounds[1]))
 	var found []int
 	for position := first; first >= 1 && last <= n.count && position <= last; position++ {
 		found = append(found, position-1)

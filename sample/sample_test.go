@@ -3,6 +3,7 @@ package sample_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -117,6 +118,15 @@ func TestALabelHasOneSpelling(t *testing.T) {
 	} {
 		if got := sample.Label(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestARangeOfColumnsRunsForwards(t *testing.T) {
+	names := sample.NewNames(nil, 6)
+	for word, want := range map[string][]int{"5": {4}, "2-4": {1, 2, 3}, "5-2": nil, "0-2": nil, "5-7": nil} {
+		if got := Must(names.Find(word)); !slices.Equal(got, want) {
+			t.Errorf("%s stands for %v", word, got)
 		}
 	}
 }

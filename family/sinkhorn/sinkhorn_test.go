@@ -44,9 +44,8 @@ func TestAgainstPOTAndSciPy(t *testing.T) {
 
 			ridge := Scaling(d, c.Delta)
 			f := potential.Sum(potential.Term{Weight: 1, Potential: fit.Potential}, potential.Term{Weight: 1, Potential: ridge})
-			conjugates := Must(
-				potential.Solver{Guide: Scaling(d, 1), Floor: ridge.A, Gap: 1e-17}.Solve(t.Context(), f, c.QueryY.Matrix, sample.Matrix{}),
-			)
+			solver := potential.Solver{Guide: Scaling(d, 1), Floor: ridge.A, Gap: 1e-17}
+			conjugates := Must(solver.Solve(t.Context(), f, c.QueryY.Matrix, sample.Matrix{}))
 			floats.AddConst(atOrigin[0], conjugates.Value)
 			Close(t, "conjugate", conjugates.Value, c.Conjugate, 1e-6)
 			Close(t, "conjugate's gradient", conjugates.Point.Data, c.ConjugateGradient.Data, 1e-6)

@@ -4,6 +4,7 @@ import datetime as dt
 import decimal
 import subprocess
 import uuid
+from pathlib import Path
 
 import flowio
 import numpy as np
@@ -210,3 +211,20 @@ def test_files_and_frames_have_the_same_coordinates():
             assert list(brenier.TransportMap("shift").fit(data, data).feature_names_in_) == ["a", "b", "year", "index"]
     for name in ("in.csv", "in.parquet", "in.xlsx"):
         assert coordinates_of(name) == ["a", "b", "year", "index"]
+
+
+def test_a_folder_key_is_kept_when_the_parts_hold_another():
+    for site in ("north", "south"):
+        folder = Path("parts", "batch=x", f"site={site}")
+        folder.mkdir(parents=True)
+        FRAME.assign(batch="x").to_parquet(folder / "part.parquet")
+    run("apply", "map", "parts", "-o", "out.parquet")
+    out = pd.read_parquet("out.parquet")
+    assert list(out.site) == ["north"] * ROWS + ["south"] * ROWS
+    assert set(out.batch) == {"x"}
+
+
+def test_an_array_is_not_started_in_a_pipe():
+    FRAME.to_csv("in.csv", index=False)
+    Path("out.npy").symlink_to("/dev/stdout")
+    assert "pipe" in run("apply", "map", "in.csv", "-o", "out.npy", fails=True)

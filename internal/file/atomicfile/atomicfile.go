@@ -110,7 +110,9 @@ func isSpecial(path string) bool {
 // createBeside makes the temporary file. It refuses to replace a file that may not be written.
 func createBeside(path string) (*os.File, error) {
 	mode := fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
+	info, err := os.Stat(path)
+	replaces := err == nil
+	if replaces {
 		mode = info.Mode().Perm()
 		existing, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -122,19 +124,27 @@ func createBeside(path string) (*os.File, error) {
 	}
 	state.Lock()
 	defer state.Unlock()
+	if state.abandoned {
+		return nil, errors.New("the program is ending")
+	}
 	name := filepath.Join(filepath.Dir(Destination(path)), ".brenier-"+rand.Text())
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err == nil {
-		state.pending[file] = true
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	state.pending[file] = true
+	if replaces {
+		_ = file.Chmod(mode) // the umask is for new files; a file system without modes refuses, and loses nothing
+	}
+	return file, nil
 }
 
 // state has the temporary files being written, and the paths that have been.
 var state = struct {
 	sync.Mutex
-	pending map[*os.File]bool
-	written map[string]bool
+	pending   map[*os.File]bool
+	written   map[string]bool
+	abandoned bool
 }{pending: map[*os.File]bool{}, written: map[string]bool{}}
 
 func discard(file *os.File) {
@@ -150,10 +160,11 @@ func remove(file *os.File) {
 }
 
 // Abandon removes the temporary files of all writes in progress, for a process that must exit without waiting for them.
-// It returns the paths that have been written.
+// No file is replaced after it. It returns the paths that have been written.
 func Abandon() (written []string) {
 	state.Lock()
 	defer state.Unlock()
+	state.abandoned = true
 	for file := range state.pending {
 		remove(file)
 	}
@@ -181,6 +192,9 @@ func cannotWrite(path string, err error) error {
 		return nil
 	}
 	if fault, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fault.Err
+	}
+	if fault, ok := errors.AsType[*os.LinkError](err); ok {
 		err = fault.Err
 	}
 	return fmt.Errorf("cannot write %s: %w", path, err)

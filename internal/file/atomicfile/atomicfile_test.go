@@ -61,6 +61,14 @@ func TestTheFileOfStandardOutputIsAddedTo(t *testing.T) {
 	wantText(t, path, "earlier later")
 }
 
+func TestAReplacedFileKeepsItsMode(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "shared")
+	must(t, put(path, "old"), os.Chmod(path, 0o666), put(path, "new"))
+	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o666 {
+		t.Errorf("got %v, %v", info, err)
+	}
+}
+
 func TestWhatMayNotBeWrittenIsRefusedAtOnce(t *testing.T) {
 	if os.Getuid() == 0 {
 		t.Skip("root may write anything")
@@ -78,11 +86,15 @@ func TestWhatMayNotBeWrittenIsRefusedAtOnce(t *testing.T) {
 func TestAbandoningLeavesNothingAndTellsWhatWasWritten(t *testing.T) {
 	t.Chdir(t.TempDir())
 	must(t, put("first", "whole"), Check("third"))
+	t.Cleanup(func() { state.abandoned = false })
 	var written []string
 	err := Write("second", func(*os.File) error {
 		written = Abandon()
 		return nil
 	})
+	if put("late", "text") == nil {
+		t.Error("a write began afterwards")
+	}
 	entries, _ := os.ReadDir(".")
 	if err == nil || len(entries) != 1 || !slices.Contains(written, "first") || slices.Contains(written, "second") {
 		t.Errorf("got %v, with the files %v and the claim %v", err, entries, written)

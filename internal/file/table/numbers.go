@@ -20,10 +20,9 @@ type numberStyle struct {
 // parse returns NaN for a cell that is not a number.
 func (s numberStyle) parse(cell string) float64 {
 	cell = strings.TrimSpace(cell)
-	// Words would cost an error value each, and ParseFloat would take hexadecimal for a number.
+	// Words would cost an error value each.
 	isWord := cell == "" || cell[0] > '9' && cell[0] < 0x80 && !strings.EqualFold(cell, "inf")
-	isHexadecimal := len(cell) > 1 && cell[1]|0x20 == 'x'
-	if isWord || isHexadecimal || s.wary && eitherWay.MatchString(cell) {
+	if isWord || s.wary && eitherWay.MatchString(cell) {
 		return math.NaN()
 	}
 	if s.decimal != ',' || !strings.Contains(cell, ".") {
@@ -52,7 +51,9 @@ func (s numberStyle) parsePlain(cell string) float64 {
 		cell = strings.Replace(cell, ",", ".", 1)
 	}
 	v, err := strconv.ParseFloat(cell, 64)
-	if err != nil && !errors.Is(err, strconv.ErrRange) {
+	unsigned := strings.TrimLeft(cell, "+-")
+	isHexadecimal := len(unsigned) > 1 && (unsigned[1] == 'x' || unsigned[1] == 'X') // Go's own spelling, and an ID in a table
+	if isHexadecimal || err != nil && !errors.Is(err, strconv.ErrRange) {
 		return math.NaN()
 	}
 	return v

@@ -173,6 +173,9 @@ type npySink struct {
 }
 
 func newNpySink(file *os.File, cols int) (*npySink, error) {
+	if start, err := file.Seek(0, io.SeekCurrent); err != nil || start != 0 {
+		return nil, errors.New("a .npy file starts with its number of rows, so it cannot go to a pipe or a log; write .npz or .csv")
+	}
 	s := &npySink{file: file, cols: cols}
 	_, err := file.Write(s.header())
 	return s, err

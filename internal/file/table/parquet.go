@@ -171,10 +171,10 @@ func (s *parquetSource) describe() error {
 		s.described = append(s.described, c)
 	}
 	for _, key := range s.keys {
-		if slices.ContainsFunc(s.fields, func(f parquetField) bool { return f.Name() == key }) {
-			break // the parts hold their keys too
+		heldByParts := slices.ContainsFunc(s.fields, func(f parquetField) bool { return f.Name() == key })
+		if !heldByParts {
+			s.described = append(s.described, Column{Name: key})
 		}
-		s.described = append(s.described, Column{Name: key})
 	}
 	return nil
 }
@@ -223,7 +223,7 @@ func (s *parquetSource) next(limit int) (Batch, error) {
 	values, err := s.numbers(rows)
 	text := func(row, column int) string {
 		if column >= len(s.holders) {
-			return s.values[column-len(s.holders)]
+			return s.values[slices.Index(s.keys, s.described[column].Name)]
 		}
 		return s.text(rows[row], column)
 	}

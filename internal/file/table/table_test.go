@@ -104,12 +104,10 @@ func TestTextThatCanBeReadOnlyOneWay(t *testing.T) {
 		{"a;b\n1.234.567;1\n12.000;2\n", "a", []float64{1234567, 1, 12000, 2}},
 		{"T \xb0C,b\n1.5,1\n2.5,2\n", "T °C", []float64{1.5, 1, 2.5, 2}},
 		{"\"x\"\n\"1\" 0.5\n\"2\" 0.25\n", "x", []float64{0.5, 0.25}},
+		{"a,id\n1,-0x1p3\n2,+0X1p4\n", "a", []float64{1, 2}},
 	} {
-		if points, names, err := load(
-			t,
-			write(t, "table", []byte(c.text)),
-		); err != nil || !slices.Equal(points.Data, c.values) ||
-			names[0] != c.name {
+		points, names, err := load(t, write(t, "table", []byte(c.text)))
+		if err != nil || !slices.Equal(points.Data, c.values) || names[0] != c.name {
 			t.Errorf("%q: got %v %v, %v", c.text, names, points.Data, err)
 		}
 	}
@@ -146,11 +144,8 @@ func TestFaultsAreNamed(t *testing.T) {
 		npy("{'descr': '<c8', 'fortran_order': False, 'shape': (1,), }"):             "complex",
 		npy("{'descr': '|u1', 'fortran_order': False, 'shape': (2, 2, 2), }"):        "reshape",
 	} {
-		if _, _, err := load(
-			t,
-			write(t, "table", []byte(text)),
-		); err == nil || !strings.Contains(err.Error(), want) ||
-			!strings.Contains(err.Error(), "table") {
+		_, _, err := load(t, write(t, "table", []byte(text)))
+		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "table") {
 			t.Errorf("%.40q: wanted %q, got %v", text, want, err)
 		}
 	}

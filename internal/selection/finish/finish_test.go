@@ -94,10 +94,8 @@ func TestRulesSurviveTheirRecord(t *testing.T) {
 		return []float64{math.Round(z[0]), math.Round(z[0]) + math.Abs(z[1]), z[2]}
 	})
 	rules := s.Calibrate(pair.Source, pair.Source.Matrix, pair.Target, s.Atoms(), 0)
-	if restored := Must(
-		Restore(rules.Record(), 3),
-	); rules.Orders == nil || rules.Columns[0].Ties.X == nil ||
-		!reflect.DeepEqual(restored, rules) {
+	restored := Must(Restore(rules.Record(), 3))
+	if rules.Orders == nil || rules.Columns[0].Ties.X == nil || !reflect.DeepEqual(restored, rules) {
 		t.Errorf("%+v became %+v", rules, restored)
 	}
 }

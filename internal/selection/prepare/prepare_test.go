@@ -131,9 +131,8 @@ func TestOnlyChanceDifferencesOfClustersAreEvenedOut(t *testing.T) {
 			fewer = append(fewer, j)
 		}
 	}
-	if uneven := Must(
-		Run(t.Context(), []sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true}),
-	); uneven.Target.Labels != nil {
+	uneven := Must(Run(t.Context(), []sample.Input{{Points: x}, {Points: y.Take(fewer)}}, Settings{Adapt: true}))
+	if uneven.Target.Labels != nil {
 		t.Error("a real difference of shares was evened out")
 	}
 }

@@ -87,6 +87,12 @@ func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 		}
 		return fmt.Sprintf(format, *v)
 	}
+	skipped := map[string]int{} // by family
+	for _, c := range board.Candidates {
+		if c.Status == brenier.Skipped {
+			skipped[c.Family]++
+		}
+	}
 	for _, c := range board.Candidates {
 		var mark string
 		var remarks []string
@@ -95,8 +101,16 @@ func formatCandidates(board *brenier.Leaderboard, extra *extraColumn) string {
 			mark = "*"
 		case c.Tied:
 			mark = "="
+		case c.Status == brenier.Skipped && skipped[c.Family] == 0:
+			continue // the first of its family stood for it
 		case c.Status != brenier.OK:
 			remarks = append(remarks, fmt.Sprintf("%s: %s", c.Status, c.Reason))
+		}
+		if c.Status == brenier.Skipped {
+			if others := skipped[c.Family] - 1; others > 0 {
+				remarks = append(remarks, fmt.Sprintf("%d more of its family skipped", others))
+			}
+			skipped[c.Family] = 0
 		}
 		if c.Note != "" {
 			remarks = append(remarks, c.Note)
