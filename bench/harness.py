@@ -13,6 +13,8 @@ from scipy.special import softmax
 
 Array = NDArray[np.floating[Any]]
 
+GRID = (0.5, 0.1, 0.05, 0.01, 0.005)  # the paper's ε
+
 
 def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
     """Unpaired samples of one of the paper's problems, or a clustered one. The seed changes the samples, not the map."""
@@ -27,6 +29,11 @@ def draw(problem: str, n: int, d: int, seed: int) -> tuple[Array, Array]:
         centres = fixed.normal(size=(6, d)) / np.sqrt(d)
         return x, 0.3 * u + softmax(20 * (u - 0.5) @ centres.T, axis=1) @ centres / 2
     raise ValueError(problem)
+
+
+def marginal_error(x: Array, y: Array, eps: float, bias: Array) -> float:
+    """The L1 error of the target marginal once the source marginal is exact, in float64."""
+    return float(np.abs(softmax(x @ y.T / eps + bias, axis=1).mean(0) - 1 / len(y)).sum())
 
 
 def fastest[T](work: Callable[[], T], repeats: int) -> tuple[float, T]:

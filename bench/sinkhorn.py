@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import Array, draw, fastest, fit, save
+from harness import GRID, Array, draw, fastest, fit, marginal_error, save
 from safetensors import safe_open
-from sinkhorn_peers import GRID, SOLVERS, criterion, marginal_error
+from sinkhorn_peers import SOLVERS, criterion
 
 SPEC = "sinkhorn:eps=" + ",".join(map(str, GRID))
 

@@ -12,16 +12,14 @@ from typing import Any
 import jax
 import numpy as np
 import ot
-from harness import Array
+from harness import GRID, Array
 from ott.geometry import geometry, pointcloud
 from ott.problems.linear import linear_problem
 from ott.solvers.linear import acceleration, sinkhorn
-from scipy.special import softmax
 
 # OTT-JAX 0.6 needs this for batched point clouds, and later JAX no longer exports it.
 vars(jax.interpreters.batching).setdefault("is_vmappable", importlib.import_module("jax._src.interpreters.batching").is_vmappable)
 
-GRID = (0.5, 0.1, 0.05, 0.01, 0.005)
 Solver = Callable[[Array, Array, float], list[Array]]
 
 
@@ -85,11 +83,6 @@ SOLVERS: dict[str, Solver] = {
     "OTT-JAX, adaptive momentum": functools.partial(ott, momentum=0, stored=False),
     "OTT-JAX, momentum 1.5, stored cost": functools.partial(ott, momentum=1.5, stored=True),
 }
-
-
-def marginal_error(x: Array, y: Array, eps: float, bias: Array) -> float:
-    """The L1 error of the target marginal once the source marginal is exact, in float64."""
-    return float(np.abs(softmax(x @ y.T / eps + bias, axis=1).mean(0) - 1 / len(y)).sum())
 
 
 def criterion(

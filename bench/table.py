@@ -19,9 +19,8 @@ import pyarrow.csv
 import pyarrow.parquet
 import scipy.io
 import table_peers as peers
-from harness import draw, fastest, save
+from harness import GRID, draw, fastest, save
 from PIL import Image
-from sinkhorn_peers import GRID
 from table_peers import Peers
 
 import brenier
@@ -71,6 +70,8 @@ def family(folder: Path, spec: str, problem: str, n: int, m: int, d: int, querie
         "sinkhorn fit": lambda: peers.sinkhorn_fit(x, y, grid),
         "sinkhorn apply": lambda: peers.sinkhorn_apply(new_x, y, grid[0]),
         "sinkhorn score": lambda: peers.sinkhorn_conjugates(x, y, new_x, new_y, grid[0]),
+        "quantile fit": lambda: peers.quantile_fit(x, y),
+        "quantile apply": lambda: peers.quantile_apply(x, y, new_x),
         "icnn apply": lambda: peers.network_apply(new_x),
     }
     fit_command = ["fit", *files[:2], "--test-source", files[2], "--test-target", files[3], "--candidate", spec, "-o", model_path]
@@ -95,6 +96,27 @@ def default(folder: Path, n: int, d: int) -> None:
     )
 
 
+def labels(folder: Path, count: int = 100, n: int = 100_000, d: int = 8) -> None:
+    """A Gaussian map for each label. Ours also cross-validates and tests each one."""
+    x, y = draw("quadratic", n, d, 0)
+    label = np.arange(n) % count
+    files = save(folder, x=np.c_[x, label], y=np.c_[y, label])
+    spec = "gaussian:covariance=full"
+    if re.search(PATTERN, name := f"gaussian fit {n}×{n}, d={d}, {count} labels"):
+        python = best(lambda: brenier.TransportMap(spec).fit(x, y, label=(label, label)))
+        command = ["fit", *files, "--label", str(d + 1), "--candidate", spec, "-o", str(folder / "map")]
+        report(name, None, python, command, peers.gaussian_fit_by_label(x, y, label))
+
+
+def match(folder: Path, n: int, d: int) -> None:
+    x, y = draw("quadratic", n, d, 0)
+    if re.search(PATTERN, name := f"match {n}×{n}, d={d}"):
+        model = brenier.TransportMap("gaussian:covariance=full").fit(x, y)
+        model.save(folder / "map")
+        command = ["match", str(folder / "map"), *save(folder, x=x, y=y), "-o", str(folder / "out.csv")]
+        report(name, None, best(lambda: model.match(x, y)), command, peers.neighbours(model.transform(x), y))
+
+
 def formats(folder: Path) -> None:
     """Reading, shifting and writing a file, against a peer that only reads and writes it."""
     x = draw("quadratic", 200_000, 8, 0)[0]
@@ -117,12 +139,14 @@ def formats(folder: Path) -> None:
         "npy": ("NumPy", x, np.load, np.save),
         "npz": ("NumPy", x, lambda path: np.load(path)["arr_0"], np.savez),
         "mat": ("SciPy", x, lambda path: scipy.io.loadmat(path)["x"], lambda path, data: scipy.io.savemat(path, {"x": data})),
+        "fcs": ("FlowIO", x, peers.read_fcs, peers.write_fcs),
+        "xlsx": ("pandas", frame[:20_000], pd.read_excel, lambda path, data: data.to_excel(path, index=False)),
         "png": ("Pillow", image, lambda path: Image.open(path).copy(), lambda path, data: data.save(path)),
         "jpg": ("Pillow", image, lambda path: Image.open(path).copy(), lambda path, data: data.save(path, quality=95)),
     }
     for extension, (rival, data, read, write) in codecs.items():
         source, copy, model = (str(folder / name) for name in (f"in.{extension}", f"out.{extension}", "map"))
-        points, size = (x[:99, :3], "1000×1000 pixels") if data is image else (x[:99], "200000 rows, d=8")
+        points, size = (x[:99, :3], "1000×1000 pixels") if data is image else (x[:99], f"{len(data)} rows, d=8")
         if re.search(PATTERN, name := f"read and write .{extension}, {size}"):
             brenier.TransportMap("gaussian:covariance=isotropic").fit(points, points + 0.01).save(model)
             write(source, data)
@@ -137,6 +161,8 @@ FAMILIES = [
     ("gaussian:covariance=full", "quadratic", 200_000, 200_000, 8, 200_000, ALL),
     ("gaussian:covariance=full", "quadratic", 50_000, 30_000, 50, 50_000, "apply"),
     ("gaussian:covariance=full", "quadratic", 5000, 5000, 512, 5000, "apply"),
+    ("quantile:smoothing=0.05", "tensorised", 200_000, 200_000, 8, 200_000, "apply"),
+    ("directions:smoothing=0.1", "tensorised", 10_000, 10_000, 16, 200_000, "apply"),
     ("sinkhorn:eps=0.02", "tensorised", 200, 200, 2, 10, "apply"),
     ("sinkhorn:eps=0.0005", "tensorised", 10_000, 10_000, 1, 50_000, "apply"),
     ("sinkhorn:eps=0.001", "clustered", 10_000, 7000, 2, 50_000, "apply inverse"),
@@ -160,6 +186,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for arguments in FAMILIES:
             family(Path(scratch), *arguments)
+        labels(Path(scratch))
+        for d in (8, 50):
+            match(Path(scratch), 30_000, d)
         formats(Path(scratch))
         for n, d in ((200, 2), (1000, 8), (300, 512), (200_000, 3)):
             default(Path(scratch), n, d)

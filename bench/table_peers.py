@@ -1,14 +1,18 @@
 """The fastest way that we found to do each row of the table with another library."""
 
+import array
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import flowio
 import numpy as np
 import ot
 import sinkhorn_peers
 import torch
 from harness import Array
+from numpy.typing import NDArray
+from sklearn.neighbors import NearestNeighbors
 
 Peers = dict[str, Callable[[], Any]]
 
@@ -20,6 +24,36 @@ def gaussian_fit(x: Array, y: Array) -> Peers:
 def gaussian_apply(x: Array) -> Peers:
     matrix, shift = np.eye(x.shape[1]) + 0.01, np.ones(x.shape[1])
     return {"NumPy": lambda: x @ matrix + shift}
+
+
+def gaussian_fit_by_label(x: Array, y: Array, label: NDArray[np.int_]) -> Peers:
+    return {"POT": lambda: [ot.gaussian.empirical_bures_wasserstein_mapping(x[label == k], y[label == k]) for k in np.unique(label)]}
+
+
+LEVELS = np.linspace(0, 1, 257)
+
+
+def quantile_fit(x: Array, y: Array) -> Peers:
+    return {"NumPy": lambda: [np.quantile(points, LEVELS, axis=0) for points in (x, y)]}
+
+
+def quantile_apply(x: Array, y: Array, new: Array) -> Peers:
+    knots, images = (np.quantile(points, LEVELS, axis=0).T for points in (x, y))
+    return {"NumPy": lambda: np.column_stack([np.interp(*column) for column in zip(new.T, knots, images, strict=True)])}
+
+
+def neighbours(images: Array, y: Array) -> Peers:
+    return {"scikit-learn": lambda: NearestNeighbors(n_neighbors=10, n_jobs=-1).fit(y).kneighbors(images)}
+
+
+def read_fcs(path: str) -> Array:
+    events: Array = flowio.FlowData(path).as_array()
+    return events
+
+
+def write_fcs(path: str, events: Array) -> None:
+    with open(path, "wb") as file:
+        flowio.create_fcs(file, array.array("f", events.astype(np.float32).tobytes()), list("abcdefgh"))
 
 
 def sinkhorn_fit(x: Array, y: Array, grid: tuple[float, ...]) -> Peers:

@@ -36,7 +36,7 @@ func (p lineProjector) project(_ context.Context, targets sample.Matrix) (knotSe
 			sides[0] = append(sides[0], kink{root - slid[0], -slope})
 			sides[1] = append(sides[1], kink{root - slid[1], slope})
 			gap := x[i] - x[order[k-1]]
-			root = root + p.bounds.Lower*gap
+			root += p.bounds.Lower * gap
 			slope = 0
 			slid[0] += p.bounds.Lower * gap
 			slid[1] += p.bounds.Upper * gap
