@@ -2,8 +2,6 @@
 package pairs
 
 import (
-	"gonum.org/v1/gonum/floats"
-
 	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/internal/numeric/parallel"
@@ -50,16 +48,6 @@ func Top(a, b sample.Matrix, bias, floor []float64, k int) (found [][]int32, bes
 		}
 	})
 	return found, best
-}
-
-// Nearest returns, for each row of a, its k to 2k nearest rows of b, in no order.
-func Nearest(a, b sample.Matrix, k int) [][]int32 {
-	bias := make([]float64, b.Rows)
-	for j := range bias {
-		bias[j] = -floats.Dot(b.Row(j), b.Row(j)) / 2
-	}
-	found, _ := Top(a, b, bias, nil, k)
-	return found
 }
 
 // narrow leaves in mask the k to 2k entries nearest the row's best, and returns the width of the window that holds them.
