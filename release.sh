@@ -15,12 +15,12 @@ version=$("$tools/bin/hatchling" version)
 rm -rf dist
 "$tools/bin/hatchling" build --target sdist
 for platform in "${platforms[@]}"; do
-  wheel=$(BRENIER_PLATFORM=$platform "$tools/bin/hatchling" build --target wheel)
-  echo "$wheel"
-  rm -rf "$tools/unpacked"
-  "$tools/bin/python" -m zipfile --extract "$wheel" "$tools/unpacked"
-  program=$(ls "$tools/unpacked/brenier/bin")
-  install -m 755 "$tools/unpacked/brenier/bin/$program" "dist/brenier-$version-${platform/\//-}${program#brenier}"
+  rm -rf "$tools/built"
+  BRENIER_PLATFORM=$platform "$tools/bin/hatchling" build --target wheel --directory "$tools/built"
+  "$tools/bin/python" -m zipfile --extract "$tools"/built/*.whl "$tools/built"
+  mv "$tools"/built/*.whl dist
+  program=$(ls "$tools/built/brenier/bin")
+  install -m 755 "$tools/built/brenier/bin/$program" "dist/brenier-$version-${platform/\//-}${program#brenier}"
 done
 "$tools/bin/twine" check --strict dist/*.whl dist/*.tar.gz
 (cd dist && shasum -a 256 brenier-* >SHA256SUMS)
