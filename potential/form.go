@@ -89,12 +89,15 @@ func (a *Form) MeanSquare(s sample.Set) float64 {
 	return mean
 }
 
+// IsDense reports that the form keeps its whole matrix.
+func (a *Form) IsDense() bool { return a.rest == 0 }
+
 // scalar returns the multiple of the identity that the form is, if it is one.
 func (a *Form) scalar() (scale float64, ok bool) { return a.rest, a.core.Rows == 0 }
 
 // Matrix returns the form as a dense matrix of the given dimension, which must not be modified.
 func (a *Form) Matrix(dim int) sample.Matrix {
-	if a.rest == 0 {
+	if a.IsDense() {
 		return a.core
 	}
 	m := sample.NewMatrix(dim, dim)

@@ -36,6 +36,18 @@ func MulInto(dst, a sample.Matrix, b kernel.Mat[float64]) {
 	product.Unpack(dst.Data)
 }
 
+// AffineInto sets dst = a·b, plus the padded row offset in every row, on the calling goroutine. dst must not be a.
+func AffineInto(dst, a sample.Matrix, b kernel.Mat[float64], offset []float64) {
+	if kernel.Stride[float64](dst.Cols) == dst.Cols { // it is laid out as the kernel would have it
+		kernel.Mul(View(dst), View(a), b, offset)
+		return
+	}
+	product := kernel.Borrow[float64](a.Rows, b.Cols)
+	defer product.Release()
+	kernel.Mul(product.Mat, View(a), b, offset)
+	product.Unpack(dst.Data)
+}
+
 const rowsPerTask = 16 * kernel.TileRows
 
 // Mul returns a·b.

@@ -199,13 +199,19 @@ func (f *Frame) Enter(side *Side, points sample.Matrix) sample.Matrix {
 	return out
 }
 
+// Units returns the length of one working unit of a side along each of the user's columns, before any basis.
+func (f *Frame) Units(side *Side) []float64 {
+	units := slices.Repeat([]float64{side.Unit}, len(side.Centre))
+	if f.Scales != nil {
+		floats.Mul(units, f.Scales)
+	}
+	return units
+}
+
 // Leave returns the images of points, given in working coordinates, in the user's. It may reuse images.
 // The part of a point off the basis is carried over, scaled to the other side's deviation there.
 func (f *Frame) Leave(from, to *Side, points, images sample.Matrix) sample.Matrix {
-	factors := slices.Repeat([]float64{to.Unit}, points.Cols)
-	if f.Scales != nil {
-		floats.Mul(factors, f.Scales)
-	}
+	factors := f.Units(to)
 	if f.Basis.Rows > 0 {
 		ratio := to.Rest / from.Rest / to.Unit
 		floats.AddScaled(images.Data, -ratio*from.Unit, f.Enter(from, points).Data)
@@ -262,7 +268,7 @@ func (f *Frame) Extent(side *Side) float64 {
 	return floats.Norm(corners.Data, 2)
 }
 
-// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range.
+// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range, or have a NaN.
 func (s *Side) Outside(points sample.Matrix) (rows []int) {
 	low, high := slices.Clone(s.Low), slices.Clone(s.High)
 	for k := range low {
@@ -270,9 +276,10 @@ func (s *Side) Outside(points sample.Matrix) (rows []int) {
 		margin := cmp.Or((high[k]-low[k])/2, rounding*math.Abs(high[k]))
 		low[k], high[k] = low[k]-margin, high[k]+margin
 	}
+	high = high[:len(low)] // so that the loop needs no bounds checks
 	for i := range points.Rows {
-		for k, v := range points.Row(i) {
-			if v < low[k] || v > high[k] {
+		for k, v := range points.Data[i*len(low):][:len(low)] {
+			if !(v >= low[k] && v <= high[k]) {
 				rows = append(rows, i)
 				break
 			}
