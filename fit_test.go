@@ -20,10 +20,10 @@ import (
 
 func TestThePapersOneDimensionalExample(t *testing.T) {
 	EachPath(t, func(t *testing.T) {
-		model := fit(t, Read("testdata/paper1d/source_train.npy"), Read("testdata/paper1d/target_train.npy"), brenier.Options{
+		model := fit(t, readCSV("testdata/paper1d/source_train.csv"), readCSV("testdata/paper1d/target_train.csv"), brenier.Options{
 			Candidates: []string{"sinkhorn:eps=0.5,0.1,0.05,0.01,0.005"}, Delta: 1e-3, Tolerance: 1e-5,
-			TestSource: &brenier.Sample{Points: Read("testdata/paper1d/source_test.npy")},
-			TestTarget: &brenier.Sample{Points: Read("testdata/paper1d/target_test.npy")},
+			TestSource: &brenier.Sample{Points: readCSV("testdata/paper1d/source_test.csv")},
+			TestTarget: &brenier.Sample{Points: readCSV("testdata/paper1d/target_test.csv")},
 		})
 		for eps, want := range map[float64]float64{0.5: 0.5877463, 0.1: 0.3470542, 0.05: 0.3279798, 0.01: 0.3187528, 0.005: 0.3181646} {
 			id := fmt.Sprint("sinkhorn-eps", eps)

@@ -1,6 +1,10 @@
 package brenier_test
 
 import (
+	"bytes"
+	"encoding/csv"
+	"os"
+	"strconv"
 	"testing"
 
 	"brenier.example/brenier"
@@ -9,6 +13,17 @@ import (
 )
 
 var quick = []string{"gaussian", "sinkhorn"}
+
+// readCSV reads a fixture of plain numbers. The library needs none of the table readers, which are slow to compile.
+func readCSV(path string) (m brenier.Matrix) {
+	for _, row := range Must(csv.NewReader(bytes.NewReader(Must(os.ReadFile(path)))).ReadAll()) {
+		m.Rows, m.Cols = m.Rows+1, len(row)
+		for _, cell := range row {
+			m.Data = append(m.Data, Must(strconv.ParseFloat(cell, 64)))
+		}
+	}
+	return m
+}
 
 // blobs returns 200 draws of N(0, I) and 150 of N(1, I), in the plane.
 func blobs() (x, y brenier.Matrix) {

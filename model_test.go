@@ -2,6 +2,7 @@ package brenier_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -93,7 +94,7 @@ func TestModelsOfEveryFormatVersionStillOpen(t *testing.T) {
 			t.Errorf("format %d has no fixture", version)
 		}
 		for _, path := range paths {
-			model, pairs := Must(brenier.Load(path)), linalg.Transpose(Read(strings.TrimSuffix(path, "safetensors")+"csv"))
+			model, pairs := Must(brenier.Load(path)), linalg.Transpose(readCSV(strings.TrimSuffix(path, "safetensors")+"csv"))
 			points, images := linalg.Transpose(pairs.Slice(0, model.Dim())), linalg.Transpose(pairs.Slice(model.Dim(), pairs.Rows))
 			var options brenier.ApplyOptions
 			if model.Label != nil {
@@ -103,6 +104,30 @@ func TestModelsOfEveryFormatVersionStillOpen(t *testing.T) {
 			if board := model.Leaderboard; board.Selected != model.ID || board.Verdict.W2Squared.Stderr <= 0 || board.Samples[0].Rows == 0 {
 				t.Errorf("%s: its leaderboard became %+v", path, board)
 			}
+		}
+	}
+}
+
+// The Gaussian map between a sample and its image under a symmetric matrix is that matrix.
+func TestAPlainGaussianMapIsExactInBothDirections(t *testing.T) {
+	for _, dim := range []int{3, 8, 21} {
+		rng := Rand(dim)
+		root := Normal(rng, 2*dim, dim)
+		truth := func(points brenier.Matrix) brenier.Matrix {
+			return Affine(linalg.Mul(points, linalg.Cross(root, root)), 0.1, -7)
+		}
+		x, fresh := Affine(Normal(rng, 40*dim, dim), 3, 100), Affine(Normal(rng, 7000, dim), 3, 100)
+		model := fit(t, x, truth(x), brenier.Options{Candidates: []string{"gaussian:covariance=full"}})
+		Close(t, "the images", Must(model.Apply(t.Context(), fresh)).Points.Data, truth(fresh).Data, 1e-8)
+		Close(t, "the preimages", Must(model.Invert(t.Context(), truth(fresh))).Points.Data, fresh.Data, 1e-8)
+
+		fresh.Row(6500)[1] = 1000
+		if moved := Must(model.Apply(t.Context(), fresh)); !slices.Contains(moved.Extrapolated, 6500) {
+			t.Errorf("the rows %v are said to lie outside", moved.Extrapolated)
+		}
+		fresh.Row(6800)[2] = math.NaN()
+		if _, err := model.Apply(t.Context(), fresh); err == nil || !strings.Contains(err.Error(), "row 6801, column 3") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

@@ -2,7 +2,8 @@
 # Runs the Go tests, then installs the Python package and its test peers in .venv and runs its tests.
 set -euo pipefail
 cd "$(dirname "$0")"
-export CGO_ENABLED=0 GOFLAGS=-trimpath # as the wheel is built, so that the two share their compiled packages
+# The wheel is built with these too, so that the two share their compiled packages. Debugging tables only cost time here.
+export CGO_ENABLED=0 GOFLAGS="-trimpath -gcflags=all=-dwarf=false"
 go test ./...
 
 [ -d .venv ] || python3 -m venv .venv

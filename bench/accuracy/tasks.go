@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/bench/internal/points"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/problem"
 )
@@ -27,7 +28,7 @@ func drawTask(name string, p *problem.Problem, rows int, rng *rand.Rand) task {
 func storedTasks(folder string) (tasks []task) {
 	for _, path := range Must(filepath.Glob(filepath.Join(folder, "*", "source.npy"))) {
 		inside := filepath.Dir(path)
-		file := func(name string) brenier.Matrix { return Read(filepath.Join(inside, name+".npy")) }
+		file := func(name string) brenier.Matrix { return points.Read(filepath.Join(inside, name+".npy")) }
 		tasks = append(tasks, task{filepath.Base(inside), file("source"), file("target"), file("eval_x"), file("eval_y")})
 	}
 	slices.SortFunc(tasks, func(a, b task) int { return cmp.Compare(a.source.Cols, b.source.Cols) })
@@ -71,7 +72,7 @@ func pairedTasks(folder string, seed uint64) (tasks []task) {
 	}
 	paths := Must(filepath.Glob(filepath.Join(folder, "*.npy")))
 	for k := range 2 {
-		from, to := Read(paths[k]), Read(paths[1-k])
+		from, to := points.Read(paths[k]), points.Read(paths[1-k])
 		order := rand.New(rand.NewPCG(seed, uint64(k))).Perm(from.Rows)
 		first, second := order[:from.Rows/2], order[from.Rows/2:]
 		name := fmt.Sprintf("%s %d to %d", filepath.Base(folder), k+1, 2-k)

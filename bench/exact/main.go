@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 
+	"brenier.example/brenier/bench/internal/points"
 	"brenier.example/brenier/family/sinkhorn"
 	"brenier.example/brenier/internal/numeric/exactot"
 	. "brenier.example/brenier/internal/testkit"
@@ -13,6 +14,6 @@ import (
 )
 
 func main() {
-	source, target := sample.Uniform(Read(os.Args[1])), sample.Uniform(Read(os.Args[2]))
+	source, target := sample.Uniform(points.Read(os.Args[1])), sample.Uniform(points.Read(os.Args[2]))
 	fmt.Println(Must(exactot.Solve(context.Background(), source, target, sinkhorn.RoughDual)).Cost(source, target))
 }

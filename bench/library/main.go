@@ -13,11 +13,12 @@ import (
 	"time"
 
 	"brenier.example/brenier"
+	"brenier.example/brenier/bench/internal/points"
 	. "brenier.example/brenier/internal/testkit"
 )
 
 func prepare(ctx context.Context, operation string, args []string) func() {
-	read := func(k int) brenier.Sample { return brenier.Sample{Points: Read(args[k])} }
+	read := func(k int) brenier.Sample { return brenier.Sample{Points: points.Read(args[k])} }
 	if operation == "fit" {
 		source, target, options := read(0), read(1), brenier.Options{}
 		if len(args) > 2 {
@@ -25,15 +26,15 @@ func prepare(ctx context.Context, operation string, args []string) func() {
 		}
 		return func() { Must(brenier.Fit(ctx, source, target, options)) }
 	}
-	model, points := Must(brenier.Load(args[0])), read(1)
+	model, input := Must(brenier.Load(args[0])), read(1)
 	switch operation {
 	case "score":
 		target := read(2)
-		return func() { Must(brenier.Score(ctx, points, target, []*brenier.Model{model}, brenier.ScoreOptions{})) }
+		return func() { Must(brenier.Score(ctx, input, target, []*brenier.Model{model}, brenier.ScoreOptions{})) }
 	case "inverse":
-		return func() { Must(model.Invert(ctx, points.Points)) }
+		return func() { Must(model.Invert(ctx, input.Points)) }
 	}
-	return func() { Must(model.Apply(ctx, points.Points)) }
+	return func() { Must(model.Apply(ctx, input.Points)) }
 }
 
 func main() {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"brenier.example/brenier/bench/internal/points"
 	"brenier.example/brenier/family/sinkhorn"
 	. "brenier.example/brenier/internal/testkit"
 	"brenier.example/brenier/sample"
@@ -18,7 +19,7 @@ import (
 func main() {
 	const repeats = 3
 	number := func(k int) float64 { return Must(strconv.ParseFloat(os.Args[k], 64)) }
-	source, target := sample.Uniform(Read(os.Args[1])), sample.Uniform(Read(os.Args[2]))
+	source, target := sample.Uniform(points.Read(os.Args[1])), sample.Uniform(points.Read(os.Args[2]))
 	settings := sinkhorn.UnbalancedSettings{Eps: number(3), Rho: number(4), Tolerance: number(5)}
 	var plan sinkhorn.UnbalancedPlan
 	least := math.Inf(1)

@@ -2,7 +2,6 @@
 package testkit
 
 import (
-	"context"
 	"encoding/json"
 	"math"
 	"math/rand/v2"
@@ -11,7 +10,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"brenier.example/brenier/internal/file/table"
 	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
@@ -61,14 +59,6 @@ func Must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-// Read returns the numeric columns of a file, and panics on any error.
-func Read(path string) sample.Matrix {
-	r := Must(table.Open(path, table.Options{}))
-	defer r.Close()
-	selection := table.Selection{Features: Must(r.Features(nil)), Weights: -1}
-	return Must(r.Load(context.Background(), selection)).Points
 }
 
 // Eval returns f and its gradient.
