@@ -67,25 +67,28 @@ func balancedChart(base *potential.Quadratic, target sample.Set) (chart, error) 
 	return newChart(base, c.axes.Take(visible), math.Sqrt(total/float64(len(visible)))), nil
 }
 
-func centred(points sample.Matrix, centre []float64) sample.Matrix {
-	out := sample.NewMatrix(points.Rows, points.Cols)
-	for i := range points.Rows {
-		floats.SubTo(out.Row(i), points.Row(i), centre)
+// project centres points, pulls them through a form unless it is nil, and returns their coordinates.
+// It goes by blocks, so that a large sample is copied only once.
+func (c chart) project(points sample.Matrix, centre []float64, pull *potential.Form) sample.Matrix {
+	const blockRows = 1020
+	u := sample.NewMatrix(points.Rows, c.axes.Rows)
+	scratch := sample.NewMatrix(min(blockRows, points.Rows), points.Cols)
+	for first := 0; first < points.Rows; first += blockRows {
+		block := scratch.Slice(0, min(blockRows, points.Rows-first))
+		for i := range block.Rows {
+			floats.SubTo(block.Row(i), points.Row(first+i), centre)
+		}
+		if pull != nil {
+			pull.Apply(block, block)
+		}
+		linalg.MulInto(u.Slice(first, first+block.Rows), block, c.enter)
 	}
-	return out
-}
-
-func (c chart) project(centred sample.Matrix) sample.Matrix {
-	u := sample.NewMatrix(centred.Rows, c.axes.Rows)
-	linalg.MulInto(u, centred, c.enter)
 	floats.Scale(1/c.scale, u.Data)
 	return u
 }
 
-func (c chart) sources(x sample.Matrix) sample.Matrix { return c.project(centred(x, c.base.From)) }
+func (c chart) sources(x sample.Matrix) sample.Matrix { return c.project(x, c.base.From, nil) }
 
 func (c chart) targets(y sample.Matrix) sample.Matrix {
-	pulled := centred(y, c.base.To)
-	c.base.A.Inverse().Apply(pulled, pulled)
-	return c.project(pulled)
+	return c.project(y, c.base.To, c.base.A.Inverse())
 }

@@ -56,32 +56,40 @@ const (
 // from these samples no longer falls. The samples should be about centred and of unit scale.
 func Fit(ctx context.Context, pair sample.Pair, gaussian *potential.Quadratic, split family.Splitter, s Settings) (*Potential, error) {
 	plan := scheduleFor(s, min(pair.Source.Rows, pair.Target.Rows), pair.Source.Cols)
-	mostRows := min(mostTrainingRows, max(manyRows, plan.Steps*plan.batchRows/leastVisits))
+	const retries, slower = 2, 0.25
+	for retry := 0; ; retry++ {
+		c, learners, err := plan.setUp(pair, gaussian, split)
+		if err != nil {
+			return nil, err
+		}
+		plan.start = time.Now()
+		best, unfinished, err := trainUntilOverfit(ctx, learners, plan)
+		if errors.Is(err, ErrDiverged) && s.Rate == 0 && retry < retries {
+			plan.Rate *= slower
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		p := newPotential(c, curvatureFloor, best)
+		p.unfinished = unfinished
+		return p, nil
+	}
+}
+
+// setUp returns the networks as they start, each with its own rows in the chart's coordinates.
+func (s schedule) setUp(pair sample.Pair, gaussian *potential.Quadratic, split family.Splitter) (chart, []*learner, error) {
+	mostRows := min(mostTrainingRows, max(manyRows, s.Steps*s.batchRows/leastVisits))
 	pair = pair.Thin(mostRows, rand.New(rand.NewPCG(s.Seed, thinningStream)))
 	c, err := balancedChart(gaussian, pair.Target)
 	if err != nil {
-		return nil, err
+		return c, nil, err
 	}
 	pair.Source.Matrix, pair.Target.Matrix = c.sources(pair.Source.Matrix), c.targets(pair.Target.Matrix)
 	partition, err := split(pair, innerParts, rand.New(rand.NewPCG(s.Seed, splitStream)))
 	if err != nil {
-		return nil, errors.New("there are too few rows to hold some out for stopping")
+		return c, nil, errors.New("there are too few rows to hold some out for stopping")
 	}
-	const retries, slower = 2, 0.25
-	best, unfinished, err := plan.train(ctx, partition)
-	for retry := 0; retry < retries && s.Rate == 0 && errors.Is(err, ErrDiverged); retry++ {
-		plan.Rate *= slower
-		best, unfinished, err = plan.train(ctx, partition)
-	}
-	if err != nil {
-		return nil, err
-	}
-	p := newPotential(c, curvatureFloor, best)
-	p.unfinished = unfinished
-	return p, nil
-}
-
-func (s schedule) train(ctx context.Context, partition family.Partition) (best []*network[float32], unfinished bool, err error) {
 	learners := make([]*learner, s.Networks)
 	for k := range learners { // in turn, since each makes passing copies of the rows
 		stream := streamsPerRecipe*int(s.Recipe) + firstNetworkStream + k
@@ -92,8 +100,7 @@ func (s schedule) train(ctx context.Context, partition family.Partition) (best [
 		learners[k] = r.newLearner(r.start(train.Target, s.Width, s.Depth, rng), train, rng)
 		learners[k].stop = newSplit(stop)
 	}
-	s.start = time.Now()
-	return trainUntilOverfit(ctx, learners, s)
+	return c, learners, nil
 }
 
 // trainUntilOverfit stops the networks together, since the mean of their held-out scores is far steadier than any one.

@@ -15,9 +15,11 @@ type points struct {
 	values     []float32
 }
 
-func newPoints(m sample.Matrix) points {
+func newPoints(m sample.Matrix, order []int) points {
 	p := points{m.Rows, m.Cols, make([]float32, len(m.Data))}
-	kernel.Convert(p.values, m.Data)
+	for at, i := range order {
+		kernel.Convert(p.row(at), m.Row(i))
+	}
 	return p
 }
 
@@ -34,16 +36,17 @@ type rows struct {
 
 // newRows repeats heavy points, so that no single row can swamp a batch.
 func newRows(s sample.Set) *rows {
-	s = s.Subset(spatial.Order(s.Matrix, 2))
-	r := &rows{points: newPoints(s.Matrix)}
+	order := spatial.Order(s.Matrix, 2)
+	weights := sample.Pick(s.Weights, order)
+	r := &rows{points: newPoints(s.Matrix, order), weights: make([]float32, s.Rows), sorted: make([]int, 0, s.Rows)}
 	copies := func(w float64) int { return max(1, int(w*float64(s.Rows)/2)) }
-	for i, w := range s.Weights {
+	for i, w := range weights {
 		for range copies(w) {
 			r.sorted = append(r.sorted, i)
 		}
 	}
-	for _, w := range s.Weights {
-		r.weights = append(r.weights, float32(w*float64(len(r.sorted))/float64(copies(w))))
+	for i, w := range weights {
+		r.weights[i] = float32(w * float64(len(r.sorted)) / float64(copies(w)))
 	}
 	r.order = make([]int, len(r.sorted))
 	r.next = len(r.sorted) // so that the first draw starts a pass

@@ -34,10 +34,10 @@ func Main() int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
-	if os.Getenv("GOGC") == "" {
+	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		// Large data have no pointers, so collecting often costs little and saves much memory. But most runs have a few megabytes,
 		// which would then be swept every millisecond. The ballast prevents that; it is never touched, so it takes no memory.
-		const garbagePercent, ballastBytes = 25, 160 << 20
+		const garbagePercent, ballastBytes = 10, 400 << 20
 		debug.SetGCPercent(garbagePercent)
 		defer runtime.KeepAlive(make([]byte, ballastBytes))
 	}
