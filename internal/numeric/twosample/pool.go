@@ -74,8 +74,8 @@ func withGroupsAlike(a, b sample.Set) [2]sample.Set {
 // evenOut returns rows that are close to equally weighted draws, as a shuffle assumes. Light rows are drawn by their weights,
 // and a point that stands for many draws is repeated, so that a shuffle can part them.
 func evenOut(s sample.Set, most int, rng *rand.Rand) sample.Set {
-	// Keeping somewhat more rows than their effective number loses little power, and leaves few heavy ones.
-	const surplus = 1.2
+	// Twice the effective number of rows keeps the power and leaves few heavy ones. Fewer would empty the tails by chance.
+	const surplus = 2
 	most = int(min(float64(most), math.Ceil(surplus*s.EffectiveSize())))
 	s = s.Thin(most, rng)
 	if s.Draws == nil || slices.Max(s.Draws) == 1 {
