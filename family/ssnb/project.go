@@ -81,7 +81,7 @@ func (p *pairProjector) project(ctx context.Context, targets sample.Matrix) (kno
 	)
 	drift := p.setGoal(targets)
 	if p.pairs == nil {
-		p.renew(pairs.Nearest(p.x, p.x, neighbours))
+		p.renew(pairs.Near(p.x, p.x, neighbours))
 	}
 	p.penalty = firstPenalty
 	converged := false

@@ -2,6 +2,7 @@ package pairs
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,30 +11,41 @@ import (
 	"brenier.example/brenier/sample"
 )
 
-// Nearest returns, for each row of a, its k to 2k nearest rows of b, in no order.
-func Nearest(a, b sample.Matrix, k int) [][]int32 {
-	const mostAtOnce = 4096     // rows of b, whose scores then stay in the cache
-	const longestShortlist = 64 // keeping one in order costs the square of its length
-	// The nearest row has the greatest aᵢ·bⱼ − |bⱼ|²/2.
-	bias := kernel.NewBias[float64](b.Rows)
-	for j := range b.Rows {
-		bias[j] = -floats.Dot(b.Row(j), b.Row(j)) / 2
-	}
-	if b.Rows > mostAtOnce && k <= longestShortlist {
-		return nearestByPanels(a, b, bias, k)
-	}
-	found, _ := Top(a, b, bias, nil, k)
-	return found
+// Neighbour is a row, and its squared distance from a point.
+type Neighbour struct {
+	Row    int
+	Square float64
 }
 
-// nearestByPanels takes many rows of a past each panel of b while it is in the cache. Once a row has k neighbours, few scores of
-// a later panel come near them. So scores are found in single precision, and only those few again in double.
-func nearestByPanels(a, b sample.Matrix, bias []float64, k int) [][]int32 {
+func compare(a, b Neighbour) int {
+	switch {
+	case a.Square < b.Square:
+		return -1
+	case a.Square > b.Square:
+		return 1
+	}
+	return a.Row - b.Row
+}
+
+// SquaredDistance returns |a − b|².
+func SquaredDistance(a, b []float64) (square float64) {
+	for k, v := range b[:len(a)] {
+		square += (a[k] - v) * (a[k] - v)
+	}
+	return square
+}
+
+// Nearest returns, for each row of a, its k nearest rows of b, from the nearest on. Of equally near rows it takes the first.
+//
+// Many rows of a go past each panel of b while it is in the cache, and get the scores aᵢ·bⱼ − |bⱼ|²/2 in single precision.
+// Once a row has k neighbours, few scores of a later panel come near theirs, and only those rows' distances are measured.
+func Nearest(a, b sample.Matrix, k int) [][]Neighbour {
 	const tile = 2 * kernel.TileRows
 	const rowsPerTask = 16 * tile
 	const firstPanelRows, panelRows = 16, 1024
+	const leastUnit = 1e-150 // its square is still a number
 	// No value is over 1 in this unit, so none overflows.
-	unit := max(floats.Norm(a.Data, math.Inf(1)), floats.Norm(b.Data, math.Inf(1)), math.SmallestNonzeroFloat32)
+	unit := max(floats.Norm(a.Data, math.Inf(1)), floats.Norm(b.Data, math.Inf(1)), leastUnit)
 	var panels []panel
 	for first := 0; first < b.Rows; {
 		// While few rows have been seen, many beat them. So no panel is larger than all those before it.
@@ -41,7 +53,7 @@ func nearestByPanels(a, b sample.Matrix, bias []float64, k int) [][]int32 {
 		panels = append(panels, newPanel(b, first, end, unit))
 		first = end
 	}
-	found := make([][]int32, a.Rows)
+	found := make([][]Neighbour, a.Rows)
 	parallel.Ranges(a.Rows, rowsPerTask, func(lo, hi int) {
 		rows, lengths := inSingle(a.Slice(lo, hi), unit)
 		scores := kernel.Borrow[float32](tile, panelRows)
@@ -55,20 +67,21 @@ func nearestByPanels(a, b sample.Matrix, bias []float64, k int) [][]int32 {
 				block := scores.Slice(0, end-top).Columns(0, panel.Cols)
 				kernel.Mul(block, rows.Slice(top, end), panel.Mat, panel.bias)
 				for i := top; i < end; i++ {
-					least := lists[i].floor(k)/unit/unit - panel.roundingWith(lengths[i])
+					least := (lengths[i]*lengths[i]-lists[i].reach(k)/unit/unit)/2 - panel.roundingWith(lengths[i])
 					if kernel.Above(mask, block.Row(i-top), float32(max(least, kernel.Absent/2))) == 0 {
 						continue
 					}
 					promising = mask.AppendTo(promising[:0])
 					for _, place := range promising {
 						j := panel.first + int(place)
-						lists[i].offer(int32(j), floats.Dot(a.Row(lo+i), b.Row(j))+bias[j], k)
+						lists[i].offer(Neighbour{j, SquaredDistance(a.Row(lo+i), b.Row(j))}, k)
 					}
 				}
 			}
 		}
 		for i, list := range lists {
-			found[lo+i] = list.rows
+			slices.SortFunc(list, compare)
+			found[lo+i] = list
 		}
 	})
 	return found
@@ -105,35 +118,43 @@ func newPanel(points sample.Matrix, first, end int, unit float64) panel {
 func (p panel) roundingWith(length float64) float64 {
 	const rounding, underflow = 0x1p-24, 0x1p-120
 	const otherRoundings = 8 // besides one for each term of the sum
-	return float64(p.Rows+otherRoundings) * (rounding*p.longest*(length+p.longest) + underflow)
+	return float64(p.Rows+otherRoundings) * (rounding*(length+p.longest)*(length+p.longest) + underflow)
 }
 
-// shortlist holds the k rows with the greatest scores so far, from the greatest down.
-type shortlist struct {
-	rows   []int32
-	scores []float64
+// shortlist holds the nearest rows so far. Once there are k, it is a heap with the farthest on top.
+type shortlist []Neighbour
+
+// reach is the squared distance within which a row must lie to join.
+func (s shortlist) reach(k int) float64 {
+	if len(s) < k {
+		return math.Inf(1)
+	}
+	return s[0].Square
 }
 
-// floor is the score that a row must beat to join.
-func (s *shortlist) floor(k int) float64 {
-	if len(s.rows) < k {
-		return math.Inf(-1)
+func (s *shortlist) offer(n Neighbour, k int) {
+	switch {
+	case len(*s) < k:
+		*s = append(*s, n)
+		if len(*s) == k {
+			slices.SortFunc(*s, func(a, b Neighbour) int { return compare(b, a) }) // a falling list is a heap
+		}
+	case n.Square < s.reach(k):
+		s.replaceFarthest(n)
 	}
-	return s.scores[k-1]
 }
 
-// offer adds a row in its place, if it beats the floor.
-func (s *shortlist) offer(row int32, score float64, k int) {
-	if score <= s.floor(k) {
-		return
+func (s shortlist) replaceFarthest(n Neighbour) {
+	at := 0
+	for child := 1; child < len(s); child = 2*at + 1 {
+		if child+1 < len(s) && compare(s[child+1], s[child]) > 0 {
+			child++
+		}
+		if compare(s[child], n) < 0 {
+			break
+		}
+		s[at] = s[child]
+		at = child
 	}
-	if len(s.rows) < k {
-		s.rows = append(s.rows, row)
-		s.scores = append(s.scores, score)
-	}
-	at := len(s.rows) - 1
-	for ; at > 0 && s.scores[at-1] < score; at-- {
-		s.rows[at], s.scores[at] = s.rows[at-1], s.scores[at-1]
-	}
-	s.rows[at], s.scores[at] = row, score
+	s[at] = n
 }

@@ -2,38 +2,39 @@ package pairs_test
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"testing"
-
-	"gonum.org/v1/gonum/floats"
 
 	"brenier.example/brenier/internal/numeric/pairs"
 	. "brenier.example/brenier/internal/testkit"
 )
 
-func TestTheNearestRowsAreAmongThoseFound(t *testing.T) {
+func TestTheNearestRowsAreThoseThatSortingFinds(t *testing.T) {
+	type change func(v float64) float64
+	changes := map[string]change{
+		"plain":          func(v float64) float64 { return v },
+		"tied":           func(v float64) float64 { return math.Round(v / 2) },
+		"close together": func(v float64) float64 { return 1 + 1e-9*v },
+		"huge":           func(v float64) float64 { return 1e60 * v },
+		"tiny":           func(v float64) float64 { return 1e-60 * v },
+		"long-tailed":    func(v float64) float64 { return math.Exp(20 * v) },
+	}
 	EachPath(t, func(t *testing.T) {
-		for seed, rows := range []int{3, 700, 4097, 5003, 4500, 4500, 4500} {
-			rng := Rand(seed)
-			dim, k := 1+rng.IntN(20), 1+rng.IntN(15)
-			a, b := Normal(rng, 29, dim), Normal(rng, rows, dim)
-			switch seed {
-			case 4: // too close together for single precision
-				a, b = Affine(a, 1e-4, 1), Affine(b, 1e-4, 1)
-			case 5: // too large for it
-				a, b = Affine(a, 1e60, 0), Affine(b, 1e60, 0)
-			case 6: // too small, beside one row
-				b.Row(7)[0] = 1e30
-			}
-			for i, found := range pairs.Nearest(a, b, k) {
-				order, distances := make([]int32, rows), make([]float64, rows)
-				for j := range order {
-					order[j], distances[j] = int32(j), floats.Distance(a.Row(i), b.Row(j), 2)
-				}
-				slices.SortFunc(order, func(p, q int32) int { return cmp.Compare(distances[p], distances[q]) })
-				missed := slices.ContainsFunc(order[:min(k, rows)], func(j int32) bool { return !slices.Contains(found, j) })
-				if missed || len(found) > 2*k {
-					t.Fatalf("of %d rows, found %v and not %v", rows, found, order[:min(k, rows)])
+		for name, change := range changes {
+			for seed, rows := range []int{3, 40, 700, 3003} {
+				rng := Rand(seed + len(name))
+				dim, k := 1+rng.IntN(20), 1+rng.IntN(100)
+				a, b := Mapped(Normal(rng, 29, dim), change), Mapped(Normal(rng, rows, dim), change)
+				for i, found := range pairs.Nearest(a, b, k) {
+					all := make([]pairs.Neighbour, rows)
+					for j := range all {
+						all[j] = pairs.Neighbour{Row: j, Square: pairs.SquaredDistance(a.Row(i), b.Row(j))}
+					}
+					slices.SortStableFunc(all, func(p, q pairs.Neighbour) int { return cmp.Compare(p.Square, q.Square) })
+					if want := all[:min(k, rows)]; !slices.Equal(found, want) {
+						t.Fatalf("%s, of %d rows: found %v, and not %v", name, rows, found, want)
+					}
 				}
 			}
 		}

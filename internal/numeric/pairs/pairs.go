@@ -2,6 +2,8 @@
 package pairs
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/numeric/kernel"
 	"brenier.example/brenier/internal/numeric/linalg"
 	"brenier.example/brenier/internal/numeric/parallel"
@@ -48,6 +50,17 @@ func Top(a, b sample.Matrix, bias, floor []float64, k int) (found [][]int32, bes
 		}
 	})
 	return found, best
+}
+
+// Near returns, for each row of a, about k to 2k rows of b that lie near it, in no order. It is for points of about unit scale.
+// Where many are equally near it may miss the nearest, which [Nearest] never does.
+func Near(a, b sample.Matrix, k int) [][]int32 {
+	bias := make([]float64, b.Rows)
+	for j := range bias {
+		bias[j] = -floats.Dot(b.Row(j), b.Row(j)) / 2
+	}
+	found, _ := Top(a, b, bias, nil, k)
+	return found
 }
 
 // narrow leaves in mask the k to 2k entries nearest the row's best, and returns the width of the window that holds them.

@@ -163,7 +163,7 @@ func testNeighbours(points sample.Matrix, weights kernel.Mat[float32]) relationT
 	count := 1 + min(neighbours, 1+points.Rows/rowsPerNeighbour) // a row is its own nearest
 	agreement, votes := kernel.NewRow[float32](weights.Cols), kernel.NewRow[float32](weights.Cols)
 	realVotes := make([]float32, points.Rows)
-	for i, near := range pairs.Nearest(points, points, count) {
+	for i, near := range pairs.Near(points, points, count) {
 		clear(votes)
 		others := slices.DeleteFunc(near, func(j int32) bool { return int(j) == i })
 		sum(votes, others, weights)

@@ -41,7 +41,7 @@ func Nearest(ctx context.Context, from, to sample.Input, count int) ([][]Partner
 			if from.WeightAt(first+i) == 0 {
 				continue
 			}
-			own := weigh(block.Row(i), points, near, count)
+			own := weigh(near, count)
 			for at := range own {
 				own[at].Row = present[own[at].Row]
 				own[at].Probability *= to.WeightAt(own[at].Row)
@@ -58,28 +58,18 @@ func subtract(points sample.Matrix, centre []float64) {
 	}
 }
 
-// weigh returns the nearest count of some rows, with the kernel's value at each.
-func weigh(point []float64, points sample.Matrix, near []int32, count int) []Partner {
-	type neighbour struct {
-		row    int
-		square float64
-	}
-	neighbours := make([]neighbour, len(near))
-	for at, j := range near {
-		distance := floats.Distance(point, points.Row(int(j)), 2)
-		neighbours[at] = neighbour{int(j), distance * distance}
-	}
-	slices.SortStableFunc(neighbours, func(a, b neighbour) int { return cmp.Compare(a.square, b.square) })
+// weigh returns the first count of some neighbours, with the kernel's value at each.
+func weigh(neighbours []pairs.Neighbour, count int) []Partner {
 	width := math.SmallestNonzeroFloat64
 	closest := neighbours[:min(rowsForWidth, len(neighbours))]
 	for _, n := range closest {
-		width += (n.square - closest[0].square) / float64(len(closest))
+		width += (n.Square - closest[0].Square) / float64(len(closest))
 	}
 
 	neighbours = neighbours[:min(count, len(neighbours))]
 	partners := make([]Partner, len(neighbours))
 	for at, n := range neighbours {
-		partners[at] = Partner{n.row, math.Exp(-(n.square - neighbours[0].square) / width)}
+		partners[at] = Partner{n.Row, math.Exp(-(n.Square - neighbours[0].Square) / width)}
 	}
 	return partners
 }

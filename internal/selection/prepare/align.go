@@ -7,6 +7,7 @@ import (
 
 	"brenier.example/brenier/internal/numeric/cluster"
 	"brenier.example/brenier/internal/numeric/marginal"
+	"brenier.example/brenier/internal/numeric/pairs"
 	"brenier.example/brenier/potential"
 	"brenier.example/brenier/sample"
 )
@@ -28,18 +29,10 @@ func newClusterLayout(s sample.Set, found cluster.Clustering) clusterLayout {
 	l := clusterLayout{centres: found.Centres, weights: make([]float64, found.Centres.Rows)}
 	for i, c := range (potential.Gate{Centres: found.Cells, Pieces: found.ClusterOf}).Assign(s.Matrix) {
 		l.weights[c] = min(fullWeight, l.weights[c]+s.Weights[i])
-		l.spread += s.Weights[i] * squaredDistance(s.Row(i), found.Centres.Row(int(c)))
+		l.spread += s.Weights[i] * pairs.SquaredDistance(s.Row(i), found.Centres.Row(int(c)))
 	}
 	l.spread = math.Sqrt(l.spread)
 	return l
-}
-
-func squaredDistance(a, b []float64) float64 {
-	sum := 0.0
-	for k, v := range a {
-		sum += (v - b[k]) * (v - b[k])
-	}
-	return sum
 }
 
 // scaleBetween takes the samples to be in the same units, unless both their whole spreads and their clusters' say otherwise.
@@ -84,9 +77,9 @@ func alignClusters(source, target clusterLayout, noMove potential.Affine) potent
 		for range rounds {
 			moved := potential.Affine{Scale: 1, Shift: shift}.Apply(scaled)
 			pull, mass := make([]float64, dim), 0.0
-			cost = preference * floats.Max(source.weights) * min(limit, floats.Dot(shift, shift), squaredDistance(shift, noMove.Shift))
+			cost = preference * floats.Max(source.weights) * min(limit, floats.Dot(shift, shift), pairs.SquaredDistance(shift, noMove.Shift))
 			link := func(i, j int, weight float64) {
-				square := squaredDistance(moved.Row(i), target.centres.Row(j))
+				square := pairs.SquaredDistance(moved.Row(i), target.centres.Row(j))
 				cost += weight * min(square, limit)
 				if square < limit {
 					floats.AddScaled(pull, weight, target.centres.Row(j))
@@ -149,7 +142,7 @@ func closestSquare(points sample.Matrix) float64 {
 	least := 0.0
 	for i := range points.Rows {
 		for j := range i {
-			if square := squaredDistance(points.Row(i), points.Row(j)); least == 0 || square < least {
+			if square := pairs.SquaredDistance(points.Row(i), points.Row(j)); least == 0 || square < least {
 				least = square
 			}
 		}

@@ -193,12 +193,7 @@ func newPlanner(pair sample.Pair, rho float64) planner {
 	few := target.Thin(probes, rand.New(rand.NewPCG(probeSeed, probeStream)))
 	spacing := 0.0
 	for i, near := range pairs.Nearest(few.Matrix, target.Matrix, neighbour+1) {
-		squares := make([]float64, len(near))
-		for at, j := range near {
-			squares[at] = squaredDistance(few.Row(i), target.Row(int(j)))
-		}
-		slices.Sort(squares)
-		spacing += few.Weights[i] * squares[min(neighbour, len(squares)-1)]
+		spacing += few.Weights[i] * near[len(near)-1].Square
 	}
 	eps := max(epsShare*spacing, leastFactor*totalVariance(target), leastVariance)
 	return planner{pair, sinkhorn.UnbalancedSettings{Eps: eps, Rho: cmp.Or(rho, rhoOverEps*eps), Tolerance: tolerance}}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -118,9 +117,7 @@ func split(points brenier.Matrix, rng *rand.Rand) (train, test brenier.Matrix) {
 func misclassified(known brenier.Matrix, labels []string, queries brenier.Matrix, truth []string) float64 {
 	wrong := 0.0
 	for i, near := range pairs.Nearest(queries, known, 1) {
-		distance := func(j int32) float64 { return floats.Distance(queries.Row(i), known.Row(int(j)), 2) }
-		nearest := slices.MinFunc(near, func(a, b int32) int { return cmp.Compare(distance(a), distance(b)) })
-		if labels[nearest] != truth[i] {
+		if labels[near[0].Row] != truth[i] {
 			wrong++
 		}
 	}
