@@ -174,13 +174,17 @@ func TestWorkdirResumesOnlyItsOwnWork(t *testing.T) {
 		t.Error("the same job was fitted again")
 	}
 	y.Data[5] += 0.5
-	Close(
-		t,
-		"the map of other data",
-		apply(t, fit(t, x, y, options), x).Data,
-		apply(t, fit(t, x, y, brenier.Options{Candidates: options.Candidates}), x).Data,
-		0,
-	)
+	afresh := fit(t, x, y, brenier.Options{Candidates: options.Candidates})
+	Close(t, "the map of other data", apply(t, fit(t, x, y, options), x).Data, apply(t, afresh, x).Data, 0)
+}
+
+func TestARefitIsNotResumedFromOtherFolds(t *testing.T) {
+	x, y, _, _ := known("clustered", 300, 2, 1)
+	network, folder := []string{"icnn:recipe=smooth:steps=60"}, t.TempDir()
+	fit(t, x, y, brenier.Options{Candidates: network, Workdir: folder})
+	resumed := fit(t, x, y, brenier.Options{Candidates: network, Folds: 2, Workdir: folder})
+	afresh := fit(t, x, y, brenier.Options{Candidates: network, Folds: 2})
+	Close(t, "the map", apply(t, resumed, x).Data, apply(t, afresh, x).Data, 0)
 }
 
 func TestScoreRepeatsTheLeaderboardAndRanksAcrossFits(t *testing.T) {

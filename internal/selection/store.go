@@ -11,6 +11,7 @@ import (
 	"brenier.example/brenier/internal/selection/race"
 	"brenier.example/brenier/internal/selection/transport"
 	"brenier.example/brenier/potential"
+	"brenier.example/brenier/sample"
 )
 
 // fitRevision is part of every fingerprint. Raise it when a family's fit changes, so that old work is not resumed.
@@ -43,7 +44,23 @@ func (s *store) fingerprint(t race.Task) string {
 	// A fit that used spare time is never resumed, since another budget would buy another map.
 	effort := fmt.Sprint(data.Final, data.Until.Unix())
 	settings := fmt.Appendln(nil, fitRevision, rows, data.Seed, effort, s.problem.Columns, t.Candidate.Family.Name(), t.Candidate.Params)
-	return workdir.Digest(settings)
+	return workdir.Digest(settings, builtOn(t))
+}
+
+// builtOn identifies the folds' fits that a refit starts from, by their values at a few rows.
+func builtOn(t race.Task) (values []float64) {
+	const probes = 8
+	if _, builds := t.Candidate.Family.(family.Refitter); !builds {
+		return nil
+	}
+	source := t.Fold.Train.Source
+	rows := source.Slice(0, min(probes, source.Rows))
+	for _, fit := range t.OnFolds {
+		own := make([]float64, rows.Rows)
+		fit.Eval(rows, own, sample.NewMatrix(rows.Rows, rows.Cols))
+		values = append(values, own...)
+	}
+	return values
 }
 
 // Load implements [race.Store].
