@@ -246,3 +246,17 @@ func TestEachLabelHasItsOwnSamplingError(t *testing.T) {
 		t.Errorf("without replicates: %v", err)
 	}
 }
+
+func TestAConstantColumnRaisesNoAlarm(t *testing.T) {
+	rng := Rand(5)
+	varied, x, y := Normal(rng, 1000, 2), Normal(rng, 1000, 2), Normal(rng, 1000, 2)
+	for i := range x.Rows {
+		x.Row(i)[1], y.Row(i)[1] = 0.1, 7.3
+	}
+	for _, source := range []brenier.Matrix{x, varied} {
+		board := fit(t, source, y, brenier.Options{Candidates: []string{"gaussian:covariance=full"}}).Leaderboard
+		if !*board.Verdict.Matches || board.Notes != nil {
+			t.Errorf("the misses are %+v, and the notes %q", board.Verdict.Misses, board.Notes)
+		}
+	}
+}

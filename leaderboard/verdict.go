@@ -10,7 +10,7 @@ type Verdict struct {
 	// MismatchedColumns names the columns that fail by themselves, from the worst down.
 	MismatchedColumns []string `json:"mismatched_columns"`
 	// Misses has every difference that is more than chance, from the largest down. Trifles are among them, and fail nothing.
-	Misses []Miss `json:"misses,omitempty"`
+	Misses []Miss `json:"misses"`
 	// TestedRows counts the held-out source and target rows that were compared.
 	TestedRows [2]int `json:"tested_rows,omitzero"`
 

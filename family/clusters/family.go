@@ -32,7 +32,7 @@ var covariances = []string{"common", "shrunk", "full"}
 // Keys implements [family.Family].
 func (Family) Keys() []family.Key { return []family.Key{{Name: "covariance", Choices: covariances}} }
 
-const noClusters = "the samples have no separated clusters with like shares"
+const noClusters = "it needs separated clusters in both samples, with like shares"
 
 // Unsuited implements [family.Limited].
 func (Family) Unsuited(data *family.Data) string {

@@ -3,6 +3,7 @@ package judge
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"brenier.example/brenier/internal/numeric/twosample"
@@ -17,6 +18,8 @@ const trifle, impossibleTrifle = 0.02, 0.005
 
 // fewestRows is the number of rows a side under which even a gap of a quarter of the rows would often go unseen.
 const fewestRows = 50
+
+const tooFewRows = "there are too few rows to tell; it takes about %d held-out rows of each sample, and more if their weights are uneven"
 
 const tooFewGroups = "there are too few groups to tell a miss from the differences between groups"
 
@@ -33,7 +36,7 @@ func (j *Judgement) testMatch(h HeldOut, columns []string, seed uint64) (gaps []
 	// With too few groups to shuffle, rows are shuffled. That errs only towards a miss, so a pass still stands.
 	// A miss stands only if it is larger than any group differs from the rest of its own sample.
 	fewGroups := twosample.TooFewGroups(h.Moved, h.Target)
-	moved, target := h.Moved, h.Target
+	moved, target := h.withoutRounding(), h.Target
 	if fewGroups {
 		moved.Groups, target.Groups = nil, nil
 	}
@@ -59,11 +62,31 @@ func (j *Judgement) testMatch(h HeldOut, columns []string, seed uint64) (gaps []
 
 	switch {
 	case *j.Matches && 2*result.Size < fewestRows:
-		j.leaveUndecided(fmt.Sprintf("there are too few rows to tell; it takes about %d held-out rows of each sample", fewestRows))
+		j.leaveUndecided(fmt.Sprintf(tooFewRows, fewestRows))
 	case !*j.Matches && fewGroups && j.Misses[0].Size < max(twosample.GroupGap(h.Source), twosample.GroupGap(h.Target)):
 		j.leaveUndecided(tooFewGroups)
 	}
 	return gaps
+}
+
+// withoutRounding returns the moved rows. Those that miss a constant column of the target only by rounding are given its value.
+func (h HeldOut) withoutRounding() sample.Set {
+	const rounding = 1e-6 // a Gaussian map gets there by the root of a variance that is itself rounded
+	moved := h.Moved.At(h.Moved.Clone())
+	variances := h.Source.Variances(h.Source.Mean())
+	for k, value := range h.Target.Row(0) {
+		varies := false
+		for i := 1; i < h.Target.Rows && !varies; i++ {
+			varies = h.Target.Row(i)[k] != value
+		}
+		tolerance := rounding * max(math.Abs(value), math.Sqrt(variances[k]))
+		for i := 0; i < moved.Rows && !varies; i++ {
+			if math.Abs(moved.Row(i)[k]-value) <= tolerance {
+				moved.Row(i)[k] = value
+			}
+		}
+	}
+	return moved
 }
 
 func matters(m leaderboard.Miss) bool { return !m.Trifle }
@@ -73,6 +96,7 @@ func (j *Judgement) conclude() {
 	slices.SortStableFunc(j.Misses, func(a, b leaderboard.Miss) int { return cmp.Compare(b.Size, a.Size) })
 	j.Matches = new(!slices.ContainsFunc(j.Misses, matters))
 	j.Undecided = ""
+	j.Misses = append([]leaderboard.Miss{}, j.Misses...) // so that JSON has an empty list, and no null
 	j.MismatchedColumns = []string{}
 	named := map[string]bool{}
 	for _, miss := range j.Misses {

@@ -35,7 +35,7 @@ func (p *Problem) noteSerialDependence(inputs []sample.Input, clouds []Cloud) {
 func serialCorrelation(points sample.Matrix) (correlation float64, rows int) {
 	const mostRows = 20_000
 	s := sample.Uniform(points.Slice(0, min(points.Rows, mostRows)))
-	mean := s.Mean()
+	mean := locate(s).Centre // in a constant column it is exact, so no rounding is left to correlate
 	variances, products := s.Variances(mean), make([]float64, s.Cols)
 	for i := 1; i < s.Rows; i++ {
 		previous := s.Row(i - 1)

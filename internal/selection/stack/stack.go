@@ -161,9 +161,14 @@ type Blend []Member
 
 // String lists the members with their weights.
 func (b Blend) String() string {
+	const leastShown = 0.005
 	var parts []string
 	for _, member := range b {
-		parts = append(parts, fmt.Sprintf("%.2f %s", member.Weight, member.ID))
+		format := "%.2f %s"
+		if member.Weight < leastShown {
+			format = "%.1g %s"
+		}
+		parts = append(parts, fmt.Sprintf(format, member.Weight, member.ID))
 	}
 	return strings.Join(parts, " + ")
 }

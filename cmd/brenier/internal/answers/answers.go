@@ -73,7 +73,7 @@ func anythingToMove(board *brenier.Leaderboard) Answer {
 	case *v.Removed < 0:
 		a.Reply += " The map adds to the difference."
 		a.Tone = Bad
-	case v.Matches != nil && *v.Matches && v.Misses == nil:
+	case v.Matches != nil && *v.Matches && len(v.Misses) == 0:
 		a.Reply += fmt.Sprintf(" The map removes %s of the difference, and the rest could be chance.", Percent(*v.Removed))
 	default:
 		a.Reply += fmt.Sprintf(" The map removes %s of the difference.", Percent(*v.Removed))
@@ -136,7 +136,7 @@ func OnScores(board *brenier.Leaderboard) []string {
 	compare("a shift and scale", &v.GainOverIsotropic)
 	compare("the Gaussian map", &v.GainOverGaussian)
 	const distance = "The squared Wasserstein distance is estimated, from below, at %.4g (standard error %.2g)."
-	lines = append(lines, fmt.Sprintf(distance, v.W2Squared.Value, v.W2Squared.Stderr))
+	lines = append(lines, fmt.Sprintf(distance, max(v.W2Squared.Value, 0), v.W2Squared.Stderr)) // noise can take it under zero
 	if b := v.Bound; b != nil {
 		const bound = "Under the curvatures given, the error bound is %.3g × the best candidate's error + %.3g, with probability %.0f%%."
 		lines = append(lines, fmt.Sprintf(bound, b.Factor, b.Additive, 100*b.Confidence))

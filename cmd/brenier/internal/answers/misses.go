@@ -23,7 +23,7 @@ func didItWork(board *brenier.Leaderboard) Answer {
 	case !*v.Matches:
 		a.Reply = fmt.Sprintf("Not fully. The moved source still differs from the target, on %s.", rows)
 		a.Tone = Bad
-	case v.Misses != nil:
+	case len(v.Misses) > 0:
 		a.Reply = fmt.Sprintf("Yes. The moved source passes for the target but for trifles, on %s.", rows)
 		a.Tone = Good
 	default:

@@ -78,6 +78,7 @@ func (f *demoFlags) run(ctx context.Context) error {
 	}
 	const format = "Two unpaired samples of %d points in %d dimensions, from the %q problem, whose optimal map is known.\n" +
 		"The scores use only the samples. The true errors, which users never have, are shares of the target's variance.\n\n" +
-		"%sThe true error of the final map is %s.\n\nOn your own data: brenier fit SOURCE TARGET\n"
+		"%sThe true error of the final map is %s. It has seen every row, and those in the table three quarters.\n\n" +
+		"On your own data: brenier fit SOURCE TARGET\n"
 	return say(fmt.Sprintf(format, f.n, f.dim, p.Name, formatBoard(model.Leaderboard, errors), final))
 }
