@@ -196,6 +196,9 @@ func newPlanner(pair sample.Pair, rho float64) planner {
 		spacing += few.Weights[i] * near[len(near)-1].Square
 	}
 	eps := max(epsShare*spacing, leastFactor*totalVariance(target), leastVariance)
+	// A blur moves the marginals by about ε/ρ, so under a long reach a small ε would only cost passes.
+	const leastEpsOverRho = 0.003
+	eps = max(eps, leastEpsOverRho*rho)
 	return planner{pair, sinkhorn.UnbalancedSettings{Eps: eps, Rho: cmp.Or(rho, rhoOverEps*eps), Tolerance: tolerance}}
 }
 
