@@ -29,12 +29,7 @@ func FromDense(m mat.Matrix) sample.Matrix {
 }
 
 // MulInto sets dst = a·b on the calling goroutine. dst may be a.
-func MulInto(dst, a sample.Matrix, b kernel.Mat[float64]) {
-	product := kernel.Borrow[float64](a.Rows, b.Cols)
-	defer product.Release()
-	kernel.Mul(product.Mat, View(a), b, nil)
-	product.Unpack(dst.Data)
-}
+func MulInto(dst, a sample.Matrix, b kernel.Mat[float64]) { throughScratch(dst, a, b, nil) }
 
 // AffineInto sets dst = a·b, plus the padded row offset in every row, on the calling goroutine. dst must not be a.
 func AffineInto(dst, a sample.Matrix, b kernel.Mat[float64], offset []float64) {
@@ -42,6 +37,10 @@ func AffineInto(dst, a sample.Matrix, b kernel.Mat[float64], offset []float64) {
 		kernel.Mul(View(dst), View(a), b, offset)
 		return
 	}
+	throughScratch(dst, a, b, offset)
+}
+
+func throughScratch(dst, a sample.Matrix, b kernel.Mat[float64], offset []float64) {
 	product := kernel.Borrow[float64](a.Rows, b.Cols)
 	defer product.Release()
 	kernel.Mul(product.Mat, View(a), b, offset)

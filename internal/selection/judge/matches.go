@@ -72,21 +72,35 @@ func (j *Judgement) testMatch(h HeldOut, columns []string, seed uint64) (gaps []
 // withoutRounding returns the moved rows. Those that miss a constant column of the target only by rounding are given its value.
 func (h HeldOut) withoutRounding() sample.Set {
 	const rounding = 1e-6 // a Gaussian map gets there by the root of a variance that is itself rounded
+	constant := constantColumns(h.Target.Matrix)
+	if constant == nil {
+		return h.Moved
+	}
 	moved := h.Moved.At(h.Moved.Clone())
 	variances := h.Source.Variances(h.Source.Mean())
-	for k, value := range h.Target.Row(0) {
-		varies := false
-		for i := 1; i < h.Target.Rows && !varies; i++ {
-			varies = h.Target.Row(i)[k] != value
-		}
+	for _, k := range constant {
+		value := h.Target.Row(0)[k]
 		tolerance := rounding * max(math.Abs(value), math.Sqrt(variances[k]))
-		for i := 0; i < moved.Rows && !varies; i++ {
+		for i := range moved.Rows {
 			if math.Abs(moved.Row(i)[k]-value) <= tolerance {
 				moved.Row(i)[k] = value
 			}
 		}
 	}
 	return moved
+}
+
+func constantColumns(points sample.Matrix) (columns []int) {
+	for k, first := range points.Row(0) {
+		same := 1
+		for same < points.Rows && points.Row(same)[k] == first {
+			same++
+		}
+		if same == points.Rows {
+			columns = append(columns, k)
+		}
+	}
+	return columns
 }
 
 func matters(m leaderboard.Miss) bool { return !m.Trifle }
