@@ -121,13 +121,26 @@ func TestAPlainGaussianMapIsExactInBothDirections(t *testing.T) {
 		Close(t, "the images", Must(model.Apply(t.Context(), fresh)).Points.Data, truth(fresh).Data, 1e-8)
 		Close(t, "the preimages", Must(model.Invert(t.Context(), truth(fresh))).Points.Data, fresh.Data, 1e-8)
 
+		want := Must(model.Apply(t.Context(), fresh)).Extrapolated
+		want = append(want, 6500)
+		slices.Sort(want)
 		fresh.Row(6500)[1] = 1000
-		if moved := Must(model.Apply(t.Context(), fresh)); !slices.Contains(moved.Extrapolated, 6500) {
-			t.Errorf("the rows %v are said to lie outside", moved.Extrapolated)
+		outside := Must(model.Apply(t.Context(), fresh)).Extrapolated
+		if !slices.Equal(outside, want) {
+			t.Errorf("the rows %v are said to lie outside, and not %v", outside, want)
 		}
 		fresh.Row(6800)[2] = math.NaN()
 		if _, err := model.Apply(t.Context(), fresh); err == nil || !strings.Contains(err.Error(), "row 6801, column 3") {
 			t.Errorf("got %v", err)
 		}
+	}
+}
+
+func TestTheLimitOnValuesHoldsNearTheSample(t *testing.T) {
+	x := Table(Rand(1), 100, 1, func(z []float64) []float64 { return []float64{brenier.MaxMagnitude * math.Tanh(z[0])} })
+	model := fit(t, x, Affine(x, 0.5, 0), brenier.Options{Candidates: []string{"gaussian:covariance=full"}})
+	_, err := model.Apply(t.Context(), brenier.Matrix{Rows: 1, Cols: 1, Data: []float64{1.1 * brenier.MaxMagnitude}})
+	if err == nil || !strings.Contains(err.Error(), "within") {
+		t.Errorf("got %v", err)
 	}
 }

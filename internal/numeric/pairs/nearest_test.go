@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"brenier.example/brenier/internal/numeric/pairs"
 	. "brenier.example/brenier/internal/testkit"
 )
@@ -32,6 +34,11 @@ func TestTheNearestRowsAreThoseThatSortingFinds(t *testing.T) {
 						all[j] = pairs.Neighbour{Row: j, Square: pairs.SquaredDistance(a.Row(i), b.Row(j))}
 					}
 					slices.SortStableFunc(all, func(p, q pairs.Neighbour) int { return cmp.Compare(p.Square, q.Square) })
+					farthest := found[len(found)-1]
+					distance := floats.Distance(a.Row(i), b.Row(farthest.Row), 2)
+					if math.Abs(math.Sqrt(farthest.Square)-distance) > 1e-12*distance {
+						t.Fatalf("%s: the square of %v is not %v", name, distance, farthest.Square)
+					}
 					if want := all[:min(k, rows)]; !slices.Equal(found, want) {
 						t.Fatalf("%s, of %d rows: found %v, and not %v", name, rows, found, want)
 					}

@@ -268,13 +268,15 @@ func (f *Frame) Extent(side *Side) float64 {
 	return floats.Norm(corners.Data, 2)
 }
 
-// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range, or have a NaN.
+// Outside lists the points that lie beyond the sample's range, in some column, by over half of that range.
+// A point with a NaN, or past [sample.MaxMagnitude], is always among them.
 func (s *Side) Outside(points sample.Matrix) (rows []int) {
 	low, high := slices.Clone(s.Low), slices.Clone(s.High)
 	for k := range low {
 		const rounding = 1e-6 // a constant column may have been rounded
 		margin := cmp.Or((high[k]-low[k])/2, rounding*math.Abs(high[k]))
-		low[k], high[k] = low[k]-margin, high[k]+margin
+		low[k] = max(low[k]-margin, -sample.MaxMagnitude)
+		high[k] = min(high[k]+margin, sample.MaxMagnitude)
 	}
 	high = high[:len(low)] // so that the loop needs no bounds checks
 	for i := range points.Rows {

@@ -35,6 +35,11 @@ func (m *Map) asOneProduct(inverse bool) mover {
 		floats.Mul(row, unitsOut)
 		floats.Scale(1/unit, row)
 	}
+	// Within this limit no image can overflow. Past it, the usual steps check each one.
+	const largestEntry = 1e200
+	if sample.FirstBeyond(matrix.All(), largestEntry) >= 0 || sample.FirstBeyond(offset.All(), largestEntry) >= 0 {
+		return nil
+	}
 	const fewestRows, productsPerTask = 16 * kernel.TileRows, 1 << 20
 	rowsPerTask := max(fewestRows, productsPerTask/(m.Dim()*m.Dim()))
 	return func(_ context.Context, dst, points sample.Matrix, _ int) ([]int, error) {
